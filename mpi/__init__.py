@@ -1,0 +1,1 @@
+"""A team of MPI ranks that knows no biology."""

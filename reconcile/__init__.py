@@ -1,0 +1,1 @@
+"""Bayesian reconciliation of gene trees with a species tree, for whole genomes."""

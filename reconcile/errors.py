@@ -1,0 +1,9 @@
+"""The failures that users can mend, which the command line reports without a traceback."""
+
+
+class InputError(Exception):
+    """Bad input or usage. The message names the file, the cause and the remedy."""
+
+
+class FamilyError(Exception):
+    """A fault inside one family, which skips that family with this message as its reason."""

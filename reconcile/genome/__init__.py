@@ -1,0 +1,1 @@
+"""Updates of the global parameters: the master's side."""

@@ -1,0 +1,1 @@
+"""The probability of a gene tree, summed over reconciliations, and draws from that sum."""

@@ -1,0 +1,1 @@
+"""Probabilities, calls, tables and exports, from stored results."""

@@ -1,0 +1,1 @@
+"""Phases, convergence and progress of a run."""

@@ -1,0 +1,1 @@
+"""The likelihood of an alignment on a gene tree."""

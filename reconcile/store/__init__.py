@@ -1,0 +1,1 @@
+"""The one owner of what a run keeps on disk."""

@@ -1,0 +1,1 @@
+"""Array trees, Newick, clade graphs and starting trees."""
