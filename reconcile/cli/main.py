@@ -1,0 +1,48 @@
+"""The `reconcile` command. Each subcommand is a module that imports its work only when it is called."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from reconcile.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # plain help starts sooner
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+# One line a command, in the order of the help page: app.command("name")(module.function)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("reconcile"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Bayesian reconciliation of gene trees with a species tree, for whole genomes."""
+
+
+def main() -> None:
+    # Ranks are the parallelism: a pool of BLAS threads in each would fight over the same cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):  # names come back as they were given, in any locale
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="reconcile")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
