@@ -1,1 +1,33 @@
 """Bayesian reconciliation of gene trees with a species tree, for whole genomes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from reconcile.errors import InputError as InputError
+    from reconcile.results.family import Family as Family
+    from reconcile.results.fdr import Calls as Calls
+    from reconcile.results.tables import Table as Table
+    from reconcile.workflows.results import Gene as Gene
+    from reconcile.workflows.results import Results as Results
+
+# Loaded on first use, so that `--help` and each rank import only what they need.
+_HOMES = {
+    "Calls": "results.fdr",
+    "Family": "results.family",
+    "Gene": "workflows.results",
+    "InputError": "errors",
+    "Results": "workflows.results",
+    "Table": "results.tables",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'reconcile' has no attribute {name!r}")
+    return getattr(import_module(f"reconcile.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

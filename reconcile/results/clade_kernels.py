@@ -1,0 +1,51 @@
+"""Passes over a family's sampled trees, all stacked as [draw, node]."""
+
+import numpy as np
+
+from reconcile.arrays import Counts, Floats, Indices
+from reconcile.compiled import kernel
+from reconcile.model.events import count_events
+from reconcile.trees.species import SpeciesTree
+
+
+@kernel
+def sum_below(parent: Indices, values: Counts) -> Counts:
+    """[draw, node] the sum of `values` over each node's subtree, wrapping round at 64 bits."""
+    sums = values.copy()
+    half_done = np.zeros(parent.shape, np.bool_)
+    for draw in range(len(parent)):
+        for gene in range((parent.shape[1] + 1) // 2):
+            node = gene
+            while parent[draw, node] >= 0:
+                above = parent[draw, node]
+                sums[draw, above] += sums[draw, node]
+                if not half_done[draw, above]:  # its other child will carry on upward
+                    half_done[draw, above] = True
+                    break
+                node = above
+    return sums
+
+
+@kernel
+def best_splits(splits: Counts, probability: Floats) -> Counts:
+    """[clade] the split that gives its subtree the highest summed clade probability; -1 for a gene.
+
+    `splits` holds rows of (clade, one part, the other part), smaller clades first.
+    """
+    below = np.zeros(len(probability))
+    best = np.zeros(len(probability), np.int64) - 1
+    for split in range(len(splits)):
+        clade, left, right = splits[split, 0], splits[split, 1], splits[split, 2]
+        score = probability[left] + below[left] + probability[right] + below[right]
+        if score > below[clade]:
+            below[clade], best[clade] = score, split
+    return best
+
+
+@kernel
+def events_by_draw(species: SpeciesTree, parent: Indices, position: Indices, origin: Counts) -> Counts:
+    """[draw, (entries, duplications, losses), branch]"""
+    counts = np.zeros((len(parent), 3, len(species.parent)), np.int64)
+    for draw in range(len(parent)):
+        count_events(species, parent[draw], position[draw], origin[draw], counts[draw])
+    return counts

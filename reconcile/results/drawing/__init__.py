@@ -1,0 +1,1 @@
+"""A gene tree inside its species tree, as a picture."""
