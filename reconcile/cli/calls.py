@@ -60,7 +60,9 @@ def expansions(
     """Print the families that expanded or contracted on each branch."""
     from reconcile import Results
 
-    Results(folder).expansions(fdr, min_probability, branch=branch, contractions=contractions).write(sys.stdout)
+    Results(folder).expansions(fdr, min_probability, branch=branch, contractions=contractions).write(
+        sys.stdout
+    )
 
 
 def groups(

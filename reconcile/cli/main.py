@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from reconcile.cli import calls, files
 from reconcile.errors import InputError
 
 app = typer.Typer(
@@ -17,6 +18,13 @@ app = typer.Typer(
 )
 
 # One line a command, in the order of the help page: app.command("name")(module.function)
+app.command("orthologs")(calls.orthologs)
+app.command("relations")(calls.relations)
+app.command("expansions")(calls.expansions)
+app.command("groups")(calls.groups)
+app.command("single-copy")(calls.single_copy)
+app.command("draw")(files.draw)
+app.command("export")(files.export)
 
 
 def _print_version(wanted: bool) -> None:

@@ -37,7 +37,9 @@ def groups_at(family: Family, ancestor: int) -> list[Group]:
         shared = founders + rows[:, None] * draws.parent.shape[1]
         companions = np.bincount(shared.ravel())[shared].mean(axis=1) - 1
         together = companions / (len(genes) - 1) if len(genes) > 1 else exact
-        groups.append(Group(node, genes, *family.probability(np.stack([exact, together, single], 1)).tolist()))
+        groups.append(
+            Group(node, genes, *family.probability(np.stack([exact, together, single], 1)).tolist())
+        )
     return groups
 
 

@@ -40,7 +40,12 @@ def _fingerprint(store: Store) -> int:
 
 
 def called_pairs(
-    store: Store, question: Question, ranking: Ranking, lowest: int, gene: str | None = None, among: Sequence[FamilyPosterior] = (),
+    store: Store,
+    question: Question,
+    ranking: Ranking,
+    lowest: int,
+    gene: str | None = None,
+    among: Sequence[FamilyPosterior] = (),
 ) -> Table:
     """The pairs at or above a level. With `gene`, only its own, and it comes first in each."""
     holders = None if gene is None else among or families_of(store, gene)

@@ -19,7 +19,9 @@ def relation_table(store: Store, first: int, second: int, ranking: Ranking, lowe
     def blocks() -> Iterator[Block]:
         for family in families_in(store):
             posterior = family.posterior
-            pairs = pairs_between(posterior, *(np.flatnonzero(posterior.species == tip) for tip in (first, second)))
+            pairs = pairs_between(
+                posterior, *(np.flatnonzero(posterior.species == tip) for tip in (first, second))
+            )
             levels = Question().levels(posterior, pairs)
             pairs, levels = pairs.where(levels >= lowest), levels[levels >= lowest]
             if len(levels):

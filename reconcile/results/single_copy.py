@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reconcile.arrays import Floats
 from reconcile.model.reconciled import CERTAIN
 from reconcile.results.family import families_in
 from reconcile.results.fdr import LEVELS, Ranking, quantise
@@ -42,7 +43,7 @@ def single_copy_markers(
 
 
 def marker_table(markers: list[Marker], species: list[str]) -> Table:
-    columns = (
+    columns: tuple[Text | Floats, ...] = (
         Text.of([marker.group for marker in markers]),
         Text.of([marker.family for marker in markers]),
         np.array([marker.probability for marker in markers]),

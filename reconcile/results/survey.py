@@ -73,7 +73,10 @@ class Survey:
             *estimates.tolist(),
             float(support.mean()) if len(support) else 1.0,
         ]
-        return {**dict(zip(_NUMBERS, numbers, strict=True)), "origin": family.species.names[summary.tree.origin]}
+        return {
+            **dict(zip(_NUMBERS, numbers, strict=True)),
+            "origin": family.species.names[summary.tree.origin],
+        }
 
     @property
     def statuses(self) -> dict[str, int]:

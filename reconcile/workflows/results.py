@@ -102,7 +102,9 @@ class Results:
         if tips[0] == tips[1] or max(tips) >= len(self.store.species.tips):
             raise InputError(f"Give two different living species, not {first} and {second}.")
         ranking = self._pair_counts.ranking(Question())
-        return relation_table(self.store, *tips, ranking, ranking.calls(self._fdr(fdr), min_probability).level)
+        return relation_table(
+            self.store, *tips, ranking, ranking.calls(self._fdr(fdr), min_probability).level
+        )
 
     def expansions(
         self,

@@ -27,7 +27,9 @@ def random_tree(tips, random, shape_seed):
     while len(roots) > 1:
         pairs = list(combinations(roots, 2))
         meets = np.array([TREE.common_ancestor[position[a] >> 1, position[b] >> 1] for a, b in pairs])
-        pick = int(np.argmax(TREE.depth[meets] + 3 * shape.random(len(pairs)) + 0.3 * random.random(len(pairs))))
+        pick = int(
+            np.argmax(TREE.depth[meets] + 3 * shape.random(len(pairs)) + 0.3 * random.random(len(pairs)))
+        )
         (a, b), branch = pairs[pick], int(meets[pick])
         place = 2 * branch + (branch not in (position[a] >> 1, position[b] >> 1))
         if random.random() < 0.1:

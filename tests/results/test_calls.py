@@ -68,7 +68,9 @@ def test_recall_counts_the_orthologs_that_caution_leaves_out(results):
 def test_the_table_and_the_summary_hold_the_calls_at_the_studys_fdr(results, folder, read):
     rows, summary = read(folder / "orthologs.tsv"), json.loads((folder / "summary.json").read_text())
     assert len(rows) == results.calls(0.05).count > 0
-    assert summary["expected_fdr"] == pytest.approx(np.mean([1 - float(r["probability"]) for r in rows]), 1e-4)
+    assert summary["expected_fdr"] == pytest.approx(
+        np.mean([1 - float(r["probability"]) for r in rows]), 1e-4
+    )
     assert summary["families"] == {"converged": 10, "unconverged": 1, "skipped": 1}
 
 
@@ -101,13 +103,15 @@ def test_another_stores_counts_are_not_trusted(folder, make, tmp_path):
 
 def test_the_command_prints_the_runs_table_without_loading_the_compiler(folder):
     script = "import sys; from reconcile.cli.main import main; sys.modules['numba'] = None; main()"
-    done = subprocess.run([sys.executable, "-c", script, "orthologs", folder], capture_output=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script, "orthologs", folder], capture_output=True, check=True
+    )
     assert done.stdout == (folder / "orthologs.tsv").read_bytes()
     assert b"expected recall" in done.stderr
 
 
 @pytest.mark.parametrize("contractions", [False, True])
-@pytest.mark.parametrize("branch", [None, "A,C"])
+@pytest.mark.parametrize("branch", [None, "A,B"])
 def test_expansions_follow_the_same_rule(results, families, contractions, branch):
     species, candidates = results.store.species, {}
     for family in families:
@@ -115,7 +119,7 @@ def test_expansions_follow_the_same_rule(results, families, contractions, branch
         change = copies - origins - np.where(species.tree.parent < 0, 0, copies[:, species.tree.parent])
         chains = (change < 0 if contractions else change > 0).reshape(2, -1, 9).mean(axis=1)
         chance = chains.mean(axis=0) if family.posterior.status == "converged" else chains.min(axis=0)
-        names = species.names if branch is None else ["ABC"]
+        names = species.names if branch is None else ["AB"]
         candidates |= {(family.name, name): chance[species.names.index(name)].round(6) for name in names}
     expected = slow_calls(candidates, 0.11, 0.5)
     table = results.expansions(0.11, branch=branch, contractions=contractions).columns()

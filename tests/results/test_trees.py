@@ -107,10 +107,14 @@ def test_groups_and_their_support_equal_a_slow_count(families, ancestor):
         species = family.species.tree
         sampled = [slow_groups(species, tree, ancestor) for tree in family.posterior.draws]
         groups = groups_at(family, ancestor)
-        assert {frozenset(g.genes) for g in groups} == set(slow_groups(species, family.summary.tree, ancestor))
+        assert {frozenset(g.genes) for g in groups} == set(
+            slow_groups(species, family.summary.tree, ancestor)
+        )
         for group in groups if family.posterior.status == "converged" else ():
             genes = frozenset(group.genes)
             assert group.support == pytest.approx(np.mean([genes in draw for draw in sampled]))
-            assert group.single_copy == pytest.approx(np.mean([not draw.get(genes, True) for draw in sampled]))
+            assert group.single_copy == pytest.approx(
+                np.mean([not draw.get(genes, True) for draw in sampled])
+            )
             shared = [any({a, b} <= g for g in draw) for draw in sampled for a, b in combinations(genes, 2)]
             assert group.pair_support == pytest.approx(np.mean(shared) if shared else group.support)

@@ -1,10 +1,9 @@
 """The picture of a family's summary tree."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
-
-import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
@@ -96,8 +95,10 @@ def _marker(kind: str, colour: str, sure: bool) -> dict[str, Any]:
 def _colours(events: list[Event]) -> list[str]:
     """Each copy at the oldest node that has several gets a colour, which its descendants keep."""
     branches = [event.branch for event in events if event.kind == "speciation"]
-    crowded = np.flatnonzero(np.bincount(branches, minlength=1) > 1)
-    oldest = max(crowded, key=branches.count, default=-1) if events[0].branch not in crowded else events[0].branch
+    crowded = [branch for branch, copies in Counter(branches).items() if copies > 1]
+    oldest = (
+        max(crowded, key=branches.count, default=-1) if events[0].branch not in crowded else events[0].branch
+    )
     colours: list[str] = []
     used = 0
     for event in events:

@@ -40,7 +40,10 @@ def lay_out(species: SpeciesTree, events: list[Event]) -> Layout:
     room = np.array([GENE_LANE if event.kind == "leaf" else LANE for event in events])
     height = [max(room[own].sum(), LANE / 2) + 2 * _MARGIN for own in lanes]
     copies = [[index for index in own if events[index].kind == "speciation"] for own in lanes]
-    fork = [max(len(own), 1) * _FORK_LANE + 2 * _MARGIN if daughters[branch][0] >= 0 else 0.0 for branch, own in enumerate(copies)]
+    fork = [
+        max(len(own), 1) * _FORK_LANE + 2 * _MARGIN if daughters[branch][0] >= 0 else 0.0
+        for branch, own in enumerate(copies)
+    ]
 
     # A duplication's level is the longest run of them, on its branch, that it starts.
     level, deepest = [0] * len(events), [0] * branches
@@ -50,9 +53,13 @@ def lay_out(species: SpeciesTree, events: list[Event]) -> Layout:
         if event.parent >= 0 and events[event.parent].kind == "duplication":
             level[event.parent] = max(level[event.parent], level[index] + 1)
 
-    right, middle = _place_bands(daughters, height, [_LEAD + _STEP * deepest[b] + fork[b] for b in range(branches)])
+    right, middle = _place_bands(
+        daughters, height, [_LEAD + _STEP * deepest[b] + fork[b] for b in range(branches)]
+    )
     left = [right[parent] for parent in species.parent[:-1]] + [0.0]
-    bands = [Box(left[b], right[b], middle[b] - height[b] / 2, middle[b] + height[b] / 2) for b in range(branches)]
+    bands = [
+        Box(left[b], right[b], middle[b] - height[b] / 2, middle[b] + height[b] / 2) for b in range(branches)
+    ]
     forks = [
         Box(
             right[branch] - fork[branch],
@@ -96,7 +103,10 @@ def _place_bands(
             top[lower] = top[upper] + span[upper]
     middle: list[float] = []
     for branch, pair in enumerate(daughters):
-        highest, lowest = top[branch] + _GAP + height[branch] / 2, top[branch] + span[branch] - height[branch] / 2
+        highest, lowest = (
+            top[branch] + _GAP + height[branch] / 2,
+            top[branch] + span[branch] - height[branch] / 2,
+        )
         wanted = sum(middle[daughter] for daughter in pair) / 2 if pair[0] >= 0 else highest
         middle.append(min(max(wanted, highest), lowest))
     return [to_tips[-1] + width[-1] - rest for rest in to_tips], middle

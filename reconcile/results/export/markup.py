@@ -31,5 +31,5 @@ def nest(
 
 
 def nest_species(species: Species, tags: Callable[[int], tuple[str, str]]) -> Iterator[str]:
-    children = [pair if pair[0] >= 0 else [] for pair in species.tree.children.tolist()]
+    children: list[list[int]] = [pair if pair[0] >= 0 else [] for pair in species.tree.children.tolist()]
     return nest(len(children) - 1, children, tags)

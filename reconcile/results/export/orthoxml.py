@@ -41,7 +41,9 @@ def write_orthoxml(stream: TextIO, species: Species, families: Iterable[Family])
                 )
         stream.write("<taxonomy>\n")
         stream.writelines(
-            nest_species(species, lambda node: (f'<taxon id="{node + 1}" name="{names[node]}">\n', "</taxon>\n"))
+            nest_species(
+                species, lambda node: (f'<taxon id="{node + 1}" name="{names[node]}">\n', "</taxon>\n")
+            )
         )
         stream.write(
             '</taxonomy>\n<scores>\n<scoreDef id="support" desc="Posterior probability of the clade"/>\n'

@@ -12,7 +12,9 @@ from reconcile.trees.species import Species
 def write_recphyloxml(stream: TextIO, species: Species, families: Iterable[Family]) -> None:
     names = [text(name) for name in species.names]
     stream.write(f"{DECLARATION}<recPhylo>\n<spTree>\n<phylogeny>\n")
-    stream.writelines(nest_species(species, lambda node: (f"<clade>\n<name>{names[node]}</name>\n", "</clade>\n")))
+    stream.writelines(
+        nest_species(species, lambda node: (f"<clade>\n<name>{names[node]}</name>\n", "</clade>\n"))
+    )
     stream.write("</phylogeny>\n</spTree>\n")
     for family in families:
         stream.write(f'<recGeneTree>\n<phylogeny rooted="true">\n<name>{text(family.name)}</name>\n')
