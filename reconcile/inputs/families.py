@@ -9,6 +9,8 @@ from reconcile.trees.forest import Forest
 NUCLEOTIDES = "ACGT"
 AMINO_ACIDS = "ARNDCQEGHILKMFPSTWYV"
 
+MAX_GENES = 10_000  # in a family
+
 
 @dataclass(frozen=True)
 class Alignment:
@@ -56,9 +58,11 @@ class FamilySource:
     genes: int  # those with data
     sites: int  # 0 for trees
     states: int  # 4 or 20, and 0 for trees
-    species: Indices  # [gene]
+    species: Indices  # [gene] empty if it is skipped
     skip_reason: str = ""  # why it cannot be analysed, if so
     trees: int = 0  # before burn-in; 0 for an alignment
     residues: int = 0  # cells of the alignment that are not gaps
     burn_in: float | None = None
     checksum: str = ""  # of its data
+    whole_labels: bool = True  # a sequence's whole label is its name, and not just the first word
+    in_table: bool = False  # its trees are rows of a table that holds other families too

@@ -21,7 +21,7 @@ from pydantic import (
 )
 
 from reconcile.errors import InputError
-from reconcile.inputs.files import read_text
+from reconcile.inputs.files import MEGABYTE, read_text
 
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _SPAN = re.compile(r"(\d+(?:\.\d+)?) *(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) *")
@@ -87,11 +87,11 @@ class _Block(BaseModel):
 
 
 class ObservedSettings(_Block):
-    min_genes: int | None = Field(None, ge=1)
+    min_genes: int | None = Field(default=None, ge=1)
     """Families with fewer genes were left out. By default the smallest family's size, up to 4."""
-    min_species: int | None = Field(None, ge=1)
+    min_species: int | None = Field(default=None, ge=1)
     """Families in fewer species were left out. By default the fewest in any family, up to 4."""
-    max_genes: int | None = Field(None, ge=1)
+    max_genes: int | None = Field(default=None, ge=1)
     """Families with more genes were left out."""
 
 
@@ -133,15 +133,17 @@ class Settings(_Block):
     hold the species' name."""
     species_pattern: Annotated[str, AfterValidator(_gene_pattern)] | None = None
     """A regular expression whose one group finds the species in a gene's name, such as `'_([A-Z]+)$'`."""
+    species_in_name: Literal["anywhere", "start", "end"] = "anywhere"
+    """Where a gene's name holds its species' name, when there is no mapping and no pattern."""
     sequence_type: Literal["auto", "dna", "protein"] = "auto"
     """What the alignments hold."""
-    burn_in: float | None = Field(None, ge=0, lt=1)
+    burn_in: float | None = Field(default=None, ge=0, lt=1)
     """The share of each tree file to drop from its start. By default 0.25 for MCMC output, else 0."""
-    output: Location = Field(Path("results"), validate_default=True)
+    output: Location = Field(default=Path("results"), validate_default=True)
     """The folder for results."""
-    seed: int = Field(1, ge=0, lt=2**63)
+    seed: int = Field(default=1, ge=0, lt=2**63)
     """The same seed and inputs give the same results."""
-    fdr: float = Field(0.05, gt=0, le=1)
+    fdr: float = Field(default=0.05, gt=0, le=1)
     """The false discovery rate of the calls in `orthologs.tsv`."""
     observed: ObservedSettings = ObservedSettings()
     """How the families were filtered before they came here."""
@@ -151,7 +153,7 @@ class Settings(_Block):
     """Species that root the species tree."""
     root: Literal["infer"] | None = None
     """`infer` keeps the species tree's topology and samples its root."""
-    effort: float = Field(1.0, gt=0, le=1e6)
+    effort: float = Field(default=1.0, gt=0, le=1e6)
     """Scales the effective sample size that ends a run."""
     time_limit: Annotated[timedelta, BeforeValidator(_duration)] | None = None
     """Stop, resumable, before this much time has passed: `90m`, `23h`, `2d` or `23:00:00`."""
@@ -185,7 +187,7 @@ def read_settings(path: Path | str) -> Settings:
     try:
         # Every value stays text until the schema types it, or YAML would read the species NO as false,
         # the account 0123 as 83, and 23:00:00 as a number.
-        document = yaml.compose(read_text(path), yaml.BaseLoader)
+        document = yaml.compose(read_text(path, MEGABYTE), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else path

@@ -23,7 +23,8 @@ class NewickError(ValueError):
         offset = min(offset, len(text.rstrip()))
         self.line = text.count(b"\n", 0, offset) + 1
         near = " ".join(text[max(offset - 20, 0) : offset + 10].decode(errors="replace").split())
-        super().__init__(f"line {self.line}: {cause}" + (f" (near {near!r})" if near else ""))
+        self.cause = f"{cause} (near {near!r})" if near else cause
+        super().__init__(f"line {self.line}: {self.cause}")
 
 
 @dataclass(frozen=True)
