@@ -1,0 +1,112 @@
+"""The chain of a family that is given as trees.
+
+A sweep is a Gibbs step: the tree, its root and its reconciliation are drawn at once from the clade graph,
+given the rate class, and then the class given their events.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from reconcile.arrays import Counts, Flags, Floats, Indices, Singles
+from reconcile.compiled import kernel
+from reconcile.history.classes import add_events, draw_class
+from reconcile.history.graph import sum_graph
+from reconcile.history.graph_descent import draw_tree, expect
+from reconcile.history.prior import Prior
+from reconcile.inputs.families import TreeSample
+from reconcile.model.events import count_events
+from reconcile.model.reconciled import Reconciled, Sample
+from reconcile.model.statistics import Statistics
+from reconcile.trees.clades import CladeGraph, pruned
+from reconcile.trees.forks import gene_codes
+from reconcile.trees.samples import counts_graph, forest_graph
+from reconcile.trees.single import single_tree_graph
+from reconcile.trees.species import SpeciesTree
+
+# Most of a sample's splits have no chance under the prior, so sweeps leave them out. Reviews of the whole
+# graph, ever further apart, bring in each split whose chance is above this under the prior of the moment.
+NEGLIGIBLE_SPLIT = 1e-5
+_FIRST_LASTING_REVIEW = 3  # sweeps; the review before it is under a random class
+_REVIEW_GROWTH = 4
+
+_NO_TRAITS: Floats = np.zeros(0)
+
+
+def family_graph(sample: TreeSample, guide: SpeciesTree) -> CladeGraph:
+    genes = gene_codes(sample.genes)
+    if counts := sample.clades:
+        return counts_graph(counts.members, counts.length, counts.splits, counts.split_count, genes, sample.species)
+    assert sample.trees
+    build = single_tree_graph if len(sample.trees.size) == 1 else forest_graph
+    return build(sample.trees, genes, sample.species, guide)
+
+
+class GraphChain:
+    def __init__(self, graph: CladeGraph, prior: Prior, random: Generator) -> None:
+        self._whole = self._graph = graph
+        self._kept = np.zeros(len(graph.parts), bool)
+        self._sweeps = self._next_review = 0
+        self._rate_class = int(random.integers(len(prior.events)))
+        self._origin = 0
+        self._counts: Counts = np.zeros((3, len(prior.species.parent)), np.int64)
+        self.sweep(prior, random)
+
+    def sweep(self, prior: Prior, random: Generator) -> Sample:
+        if self._sweeps == self._next_review:
+            self._review(prior)
+        self._sweeps += 1
+        parent, length, position, speciation, self._origin, self._rate_class, log_posterior = _draw(
+            self._graph, prior, self._rate_class, self._counts, random
+        )
+        tree = Reconciled(parent, length, position, self._origin, self._rate_class, _NO_TRAITS)
+        return Sample(tree, speciation, log_posterior)
+
+    def refresh(self, prior: Prior, random: Generator) -> None:
+        self.sweep(prior, random)
+
+    def count(self, prior: Prior, statistics: Statistics, random: Generator) -> None:
+        add_events(statistics, self._counts, self._origin, self._rate_class)
+
+    def _review(self, prior: Prior) -> None:
+        likely = _likely_splits(self._whole, prior, self._rate_class)
+        self._kept = likely | (self._kept & (self._sweeps > _FIRST_LASTING_REVIEW))
+        self._graph = pruned(self._whole, self._kept)
+        self._next_review = max(_FIRST_LASTING_REVIEW, _REVIEW_GROWTH * self._sweeps)
+
+
+@kernel
+def _likely_splits(graph: CladeGraph, prior: Prior, rate_class: int) -> Flags:
+    """The splits that are not negligible, with what it takes for each to be in a whole tree."""
+    inside = sum_graph(graph, prior.species, prior.events[rate_class])[0]
+    chance = expect(graph, prior.species, inside).split
+    keep, needed = np.zeros(len(chance), np.bool_), np.zeros(len(graph.length), np.bool_)
+    needed[-1] = True
+    for clade in range(len(needed) - 1, len(graph.gene_species) - 1, -1):
+        if needed[clade]:
+            least = 0.0
+            for split in range(graph.first[clade], graph.first[clade + 1]):
+                least = min(max(least, chance[split]), NEGLIGIBLE_SPLIT)
+            for split in range(graph.first[clade], graph.first[clade + 1]):
+                if chance[split] >= least:
+                    keep[split] = needed[graph.parts[split, 0]] = needed[graph.parts[split, 1]] = True
+    return keep
+
+
+@kernel
+def _draw(
+    graph: CladeGraph, prior: Prior, rate_class: int, counts: Counts, random: Generator
+) -> tuple[Indices, Singles, Indices, Singles, int, int, float]:
+    """One Gibbs step, whose events replace `counts`. Returns a `Sample`'s fields."""
+    species = prior.species
+    inside = sum_graph(graph, species, prior.events[rate_class])[0]
+    tree, parent, position, origin = draw_tree(graph, species, inside, random)
+    counts.fill(0)
+    count_events(species, parent, position, origin, counts)
+    rate_class = draw_class(prior, counts, random)
+
+    inside, log_weight = sum_graph(tree, species, prior.events[rate_class])
+    chance = expect(tree, species, inside).speciation
+    speciation = np.empty(len(parent), np.float32)
+    for node in range(len(parent)):
+        speciation[node] = 1.0 if node < len(graph.gene_species) else chance[node]
+    return parent, tree.length, position, speciation, origin, rate_class, log_weight + prior.class_log_weight[rate_class]

@@ -1,0 +1,72 @@
+"""The clade graph of a single tree, whose polytomies and doubtful edges are uncertainty.
+
+An inner edge of no length says nothing. An edge of weak support is only a preference: a tree's weight is
+the product of the odds of the weak edges that it keeps. Every other edge is taken as certain.
+"""
+
+import numpy as np
+
+from reconcile.arrays import Flags, Indices
+from reconcile.trees.clades import CladeGraph, CladeTable
+from reconcile.trees.forest import Forest
+from reconcile.trees.forks import Codes, read_forks
+from reconcile.trees.polytomies import MAX_ENUMERATED, all_forks, guide_forks, nearby_forks, polytomies
+from reconcile.trees.species import SpeciesTree
+
+NO_LENGTH = 1e-5  # programs write their shortest length, about 1e-6, for an edge with no substitution
+STRONG_SUPPORT = 0.95
+_WIDE_REACH_GENES = 1000  # a larger tree is rearranged around one edge at a time
+
+
+def single_tree_graph(forest: Forest, genes: Codes, gene_species: Indices, guide: SpeciesTree) -> CladeGraph:
+    """`guide` matters only where doubtful edges make a polytomy too large to enumerate."""
+    parent, length, support = (column[0, : forest.size[0]].copy() for column in forest[1:])
+    below = read_forks(parent[None], genes)[0][0]
+    inner = (np.arange(len(parent)) >= len(genes)) & (parent >= 0)
+    at_root = np.flatnonzero(parent == len(parent) - 1)
+    if len(at_root) == 2:  # these two edges are one, for which the second stands
+        length[at_root] = 0.0, length[at_root].sum()
+        support[at_root] = np.fmax(*support[at_root])
+        inner[at_root] = False, inner[at_root].all()
+        if inner[at_root[1]]:
+            parent = _collapse(parent, np.arange(len(parent)) == at_root[0])
+    absent = inner & (np.abs(length) <= NO_LENGTH)
+    weak = inner & ~absent & (support < STRONG_SUPPORT)
+
+    everything = genes.sum(keepdims=True)
+    loosened = _collapse(parent, absent | weak)
+    _, degree, forks = read_forks(loosened[None], genes)
+    found = [forks]
+    for arms, branches in polytomies(loosened, genes, gene_species, guide):
+        if len(arms) <= MAX_ENUMERATED:
+            found.append(all_forks(arms))
+        else:
+            found += [nearby_forks(forks, everything, arms, 1) for forks in guide_forks(arms, branches, guide)]
+    if weak.any() and degree.max() > MAX_ENUMERATED:  # the tree itself is the best guide to its weak edges
+        own = _collapse(parent, absent)
+        resolved = [read_forks(own[None], genes)[2]]
+        for arms, branches in polytomies(own, genes, gene_species, guide):
+            resolved.append(guide_forks(arms, branches, guide)[0])
+            if len(arms) <= MAX_ENUMERATED:
+                found.append(all_forks(arms))
+        firm, reach = below[inner & ~absent & ~weak], 2 if len(genes) <= _WIDE_REACH_GENES else 1
+        found.append(nearby_forks(np.concatenate(resolved), everything, firm, reach))
+
+    table = CladeTable(genes, np.concatenate(found))
+    # Support is read as the chance of an edge against its two alternatives together.
+    odds = np.maximum(2 * support[weak] / (1 - support[weak]), 1.0)
+    measured = (length > 0) & ~absent & (np.arange(len(parent)) < len(parent) - 1)
+    return table.graph(
+        np.zeros(len(table.sides)),
+        table.by_edge(below[weak], np.log(odds)),
+        table.by_edge(below[measured], length[measured]),
+        gene_species,
+    )
+
+
+def _collapse(parent: Indices, removed: Flags) -> Indices:
+    """The tree without the edges above some inner nodes, which are left with no parent and no child."""
+    above = parent.tolist()
+    for node in np.flatnonzero(removed[parent] & (parent >= 0))[::-1].tolist():
+        above[node] = above[above[node]]
+    return np.where(removed, -1, above).astype(np.int32)
