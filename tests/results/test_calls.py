@@ -110,8 +110,9 @@ def test_the_command_prints_the_runs_table_without_loading_the_compiler(folder):
     assert b"expected recall" in done.stderr
 
 
-@pytest.mark.parametrize("contractions", [False, True])
-@pytest.mark.parametrize("branch", [None, "A,B"])
+@pytest.mark.parametrize(
+    ("contractions", "branch"), [(False, None), (True, None), (False, "A,C"), (True, "A,B")]
+)
 def test_expansions_follow_the_same_rule(results, families, contractions, branch):
     species, candidates = results.store.species, {}
     for family in families:
@@ -119,7 +120,7 @@ def test_expansions_follow_the_same_rule(results, families, contractions, branch
         change = copies - origins - np.where(species.tree.parent < 0, 0, copies[:, species.tree.parent])
         chains = (change < 0 if contractions else change > 0).reshape(2, -1, 9).mean(axis=1)
         chance = chains.mean(axis=0) if family.posterior.status == "converged" else chains.min(axis=0)
-        names = species.names if branch is None else ["AB"]
+        names = species.names if branch is None else [{"A,B": "AB", "A,C": "ABC"}[branch]]
         candidates |= {(family.name, name): chance[species.names.index(name)].round(6) for name in names}
     expected = slow_calls(candidates, 0.11, 0.5)
     table = results.expansions(0.11, branch=branch, contractions=contractions).columns()
