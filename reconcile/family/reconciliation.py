@@ -1,0 +1,85 @@
+"""Updates of a family's history given its tree, and what it adds to the master's statistics."""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+
+from reconcile.arrays import Counts, Singles
+from reconcile.compiled import inline, kernel
+from reconcile.family.lengths import span_above, update_pace
+from reconcile.family.state import ORIGIN, RATE_CLASS, History, setting_of
+from reconcile.history.classes import add_events, draw_class
+from reconcile.history.descent import descend, draw_origin
+from reconcile.history.prior import Prior
+from reconcile.history.recursion import Tables, clock_term, log_prior
+from reconcile.model.events import count_events
+from reconcile.model.parameters import LOG_PACE
+from reconcile.model.statistics import FIXED_POINT, Statistics
+from reconcile.trees.gene import list_subtree, root_of
+
+
+@kernel
+def _events(history: History, prior: Prior) -> Counts:
+    counts = np.zeros((3, len(prior.species.parent)), np.int64)
+    count_events(prior.species, history.tree.parent, history.position, history.labels[ORIGIN] + 0, counts)
+    return counts
+
+
+@kernel
+def fill_tables(history: History, tables: Tables, prior: Prior) -> float:
+    nodes = np.empty(len(history.position), np.int32)
+    count = list_subtree(history.tree, root_of(history.tree), nodes)
+    return log_prior(tables, prior, setting_of(history), history.tree, history.species, nodes, count)
+
+
+@kernel
+def update_rates(history: History, prior: Prior, random: Generator) -> None:
+    """The rate class and the pace, given the reconciliation."""
+    history.labels[RATE_CLASS] = draw_class(prior, _events(history, prior), random)
+    update_pace(history, prior, random)
+
+
+@kernel
+def reconcile(history: History, tables: Tables, prior: Prior, speciation: Singles, random: Generator) -> None:
+    """Draw a reconciliation from filled tables, and write the chances of `speciation` if it has room."""
+    setting = setting_of(history)
+    for turn in range(2 if len(speciation) else 1):
+        descend(tables, prior, setting, history.tree, turn == 0, random, history.position, speciation)
+    root_branch = history.position[root_of(history.tree)] >> 1
+    history.labels[ORIGIN] = draw_origin(prior, setting.rate_class, root_branch, random)
+
+
+@inline
+def _fixed(value: float) -> int:
+    return int(np.rint(value * FIXED_POINT))
+
+
+@kernel
+def count_history(history: History, prior: Prior, statistics: Statistics, random: Generator) -> None:
+    """Whether each edge follows the clock is drawn here, since everything else sums over it."""
+    add_events(
+        statistics, _events(history, prior), history.labels[ORIGIN] + 0, history.labels[RATE_CLASS] + 0
+    )
+    for trait, value in enumerate(history.traits):
+        statistics.traits[trait, 0] += 1
+        statistics.traits[trait, 1] += _fixed(value)
+        statistics.traits[trait, 2] += _fixed(value * value)
+
+    slowness = math.exp(-history.traits[LOG_PACE])
+    for node in range(len(history.position)):
+        if history.tree.parent[node] < 0:
+            continue
+        lower, span = history.position[node] + 0, span_above(history, prior, node)
+        length = history.tree.length[node] * slowness
+        log_length = math.log(length)
+        on_clock = (
+            clock_term(prior.clock, lower, span, length, log_length) if span and prior.clock_weight else 0.0
+        )
+        if random.random() * (on_clock + 1.0 - prior.clock_weight) < on_clock:
+            statistics.clock_edges[lower, span, 0] += 1
+            statistics.clock_edges[lower, span, 1] += _fixed(length)
+            statistics.clock_edges[lower, span, 2] += _fixed(log_length)
+        else:
+            statistics.free_edges[min(span, 1), 0] += 1
+            statistics.free_edges[min(span, 1), 1] += _fixed(length)

@@ -1,0 +1,35 @@
+"""Start the chain that suits a family's data."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from reconcile.arrays import Indices
+from reconcile.family.alignment_chain import AlignmentChain
+from reconcile.family.chain import Chain
+from reconcile.history.prior import Prior, build_prior
+from reconcile.inputs.families import Alignment
+from reconcile.model.parameters import LOG_PACE, TRAITS, Parameters
+from reconcile.trees.species import species_tree
+
+_WARM_UP = 30
+
+
+def start_chain(data: Alignment, prior: Prior, random: Generator) -> Chain:
+    return AlignmentChain(data, prior, random)
+
+
+def sample_topologies(alignment: Alignment, count: int, random: Generator) -> Indices:
+    """Parent arrays from the sequences alone, under a uniform prior on topologies. Roots mean nothing."""
+    one, zero = np.ones(1), np.zeros(1)
+    trait_mean = np.zeros(TRAITS)
+    trait_mean[LOG_PACE] = np.log(0.1)
+    parameters = Parameters(
+        one, zero, zero, one, one, one, one, zero, one, 1.0, 0.0, 1.0, trait_mean, np.full(TRAITS, 1.5)
+    )
+    prior = build_prior(species_tree([-1], [0.0]), parameters)
+    chain = AlignmentChain(
+        replace(alignment, species=np.zeros_like(alignment.species)), prior, random, ranked=False
+    )
+    return np.array([chain.sweep(prior, random).tree.parent for _ in range(_WARM_UP + count)][_WARM_UP:])

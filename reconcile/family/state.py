@@ -1,0 +1,78 @@
+"""What one chain knows of its family, and the room that a rank lends it to work in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reconcile.arrays import Floats, Indices, Masks
+from reconcile.compiled import inline
+from reconcile.family.sketch import Sketch, empty_sketch, sets_for
+from reconcile.history.recursion import Setting, Tables, empty_tables
+from reconcile.model.parameters import LOG_PACE
+from reconcile.sequences.likelihood import Partials, empty_partials, slots_for
+from reconcile.sequences.sites import Sites, Spectrum
+from reconcile.trees.edits import Journal, empty_journal
+from reconcile.trees.gene import GeneTree
+
+ORIGIN, RATE_CLASS = 0, 1  # in `History.labels`
+LIKELIHOOD, PRIOR = 0, 1  # in `Family.logs`
+
+
+class History(NamedTuple):
+    """A tree and everything that its prior reads."""
+
+    tree: GeneTree
+    species: Indices  # [gene]
+    position: Indices  # [node]
+    labels: Indices
+    traits: Floats
+    ranked: bool  # see `Setting`
+
+
+class Family(NamedTuple):
+    history: History
+    sites: Sites
+    spectrum: Spectrum
+    gene_sets: Masks
+    logs: Floats  # the likelihood given the site categories, and the tree's prior
+
+
+class Workspace(NamedTuple):
+    journal: Journal
+    tables: Tables
+    partials: Partials
+    sketch: Sketch
+
+
+@inline
+def setting_of(history: History) -> Setting:
+    return Setting(history.labels[RATE_CLASS] + 0, np.exp(history.traits[LOG_PACE]), history.ranked)
+
+
+def room_for(family: Family) -> tuple[int, ...]:
+    nodes, blocks = len(family.history.position), family.sites.blank.shape[1]
+    rows = blocks * (family.sites.states + 1)
+    set_rows = family.gene_sets.shape[1] * family.sites.states
+    return nodes, slots_for(nodes) * blocks, slots_for(nodes) * rows, rows, sets_for(nodes) * set_rows
+
+
+class _Lender:
+    """One workspace a process, grown to the largest family so far."""
+
+    room: tuple[int, ...] = (0, 0, 0, 0, 0)
+    workspace: Workspace
+
+    def __call__(self, room: tuple[int, ...]) -> Workspace:
+        enough = tuple(map(max, room, self.room))
+        if enough != self.room:
+            nodes, *message_room, set_rows = self.room = enough
+            self.workspace = Workspace(
+                empty_journal(nodes),
+                empty_tables(nodes),
+                empty_partials(nodes, *message_room),
+                empty_sketch(nodes, set_rows),
+            )
+        return self.workspace
+
+
+borrow_workspace = _Lender()

@@ -1,0 +1,77 @@
+"""Fitch's parsimony, 512 sites at a time: a cheap guess at how the likelihood ranks trees.
+
+A *set* has a bit for each state and informative site, in `words` groups of one row a state.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reconcile.arrays import Masks, Singles
+from reconcile.compiled import inline, lean
+from reconcile.sequences.vectors import LANES, Rows, load, store, union, unset_bits, without
+
+_WORD = 32 * LANES
+
+
+class Sets(NamedTuple):
+    bits: Singles  # [set, word, state, lane]
+    states: int
+    words: int
+
+
+def gene_sets(residues: Masks, states: int) -> Masks:
+    """Each gene's set, then the set that allows every state, as [set, word, state, lane]."""
+    seen_twice = np.zeros(residues.shape[1], int)
+    for state in range(states):
+        seen_twice += (residues == 1 << state).sum(axis=0) > 1
+    informative = residues[:, seen_twice > 1]
+    words = max(1, -(-informative.shape[1] // _WORD))
+    padded = np.full((len(residues) + 1, words * _WORD), (1 << states) - 1, np.uint32)
+    padded[:-1, : informative.shape[1]] = informative
+    padded = padded.reshape(-1, words, _WORD)
+    by_state = [np.packbits(padded & (1 << state) > 0, axis=-1) for state in range(states)]
+    return np.stack(by_state, axis=2).view(np.uint32)
+
+
+@inline
+def _meet(states: int, sets: Sets, first: int, second: int, word: int) -> Rows:
+    left = load(sets.bits, (first * sets.words + word) * states, states)
+    right = load(sets.bits, (second * sets.words + word) * states, states)
+    shared = left & right
+    return shared | without(left | right, union(shared))
+
+
+@inline
+def _steps(states: int, sets: Sets, first: int, second: int, third: int, word: int) -> int:
+    added = load(sets.bits, (third * sets.words + word) * states, states)
+    return unset_bits(union(_meet(states, sets, first, second, word) & added))
+
+
+@lean
+def merge(sets: Sets, first: int, second: int, into: int) -> None:
+    for word in range(sets.words):
+        row = (into * sets.words + word) * sets.states
+        if sets.states == 4:
+            store(sets.bits, row, _meet(4, sets, first, second, word))
+        else:
+            store(sets.bits, row, _meet(20, sets, first, second, word))
+
+
+@lean
+def added_steps(sets: Sets, first: int, second: int, third: int) -> int:
+    """The substitutions that it takes to join `third` to the edge between `first` and `second`."""
+    steps = 0
+    for word in range(sets.words):
+        if sets.states == 4:
+            steps += _steps(4, sets, first, second, third, word)
+        else:
+            steps += _steps(20, sets, first, second, third, word)
+    return steps
+
+
+@inline
+def copy_set(sets: Sets, genes: Masks, gene: int, into: int) -> None:
+    rows = sets.words * sets.states
+    for row in range(rows):
+        store(sets.bits, into * rows + row, load(genes, gene * rows + row, 1))

@@ -1,0 +1,237 @@
+"""Felsenstein's pruning, a block of sites at a time, in single precision.
+
+A *message* is what one side of an edge says about the state at the edge's far end. Each of its blocks
+has a row for each state, and one for each site's base-2 exponent. A *side* is the pair of messages
+that meet at the near end, or `(GENE, gene)` at a leaf. Messages cross an edge in the model's
+eigenbasis: no transition matrix is built, and each lane has its own rate category.
+
+Functions that take `states` and `modes` are compiled once for DNA and once for protein.
+"""
+
+import math
+from typing import NamedTuple
+
+from reconcile.arrays import Flags, Singles
+from reconcile.compiled import inline, lean
+from reconcile.sequences.sites import Sites, Spectrum
+from reconcile.sequences.vectors import (
+    LANES,
+    Rows,
+    at_least,
+    exponent,
+    filled,
+    inverse_power,
+    lane_product,
+    lane_sum,
+    load,
+    pick,
+    store,
+    total,
+    transform,
+    unpack,
+)
+
+Side = tuple[int, int]
+GENE = -1
+SILENT = 0  # the slot of a message that says nothing. Its first block stands in for every blank one.
+_FLOOR = 1e-14  # keeps rounding errors positive, and products clear of denormal numbers
+_LOG_2 = math.log(2.0)
+
+
+class Buffers(NamedTuple):
+    messages: Singles  # [slot, block, states + 1, lane]
+    blank: Flags  # [slot * blocks + block] all gaps on that side, so neither computed nor stored
+    edge: Singles  # [block, 3 * states, lane] what `open_edge` keeps
+    edge_blank: Flags  # [block, (the kept side, either side)]
+    factors: Singles  # [mode, category] expm1(decay * length)
+
+
+@lean
+def silence(buffers: Buffers, sites: Sites) -> None:
+    """Set up the `SILENT` slot for this alignment."""
+    for row in range(sites.states + 1):
+        store(buffers.messages, row, filled(1.0 if row < sites.states else 0.0))
+    for block in range(sites.blank.shape[1]):
+        buffers.blank[block] = True
+
+
+@inline
+def _set_factors(factors: Singles, decay: Singles, length: float) -> None:
+    for row in range(len(decay) // LANES):
+        # A short series, then eight doublings by expm1(2x) = expm1(x) (expm1(x) + 2).
+        small = at_least(load(decay, row, 1) * (min(max(length, 1e-9), 1e9) / 256.0), -0.08)
+        value = (((small * (1.0 / 24.0) + 1.0 / 6.0) * small + 0.5) * small + 1.0) * small
+        for _ in range(8):
+            value = value * (value + 2.0)
+        store(factors, row, value)
+
+
+@inline
+def _is_blank(buffers: Buffers, sites: Sites, side: Side, block: int) -> bool:
+    blocks = sites.blank.shape[1]
+    if side[0] == GENE:
+        return sites.blank[side[1], block]
+    return buffers.blank[side[0] * blocks + block] & buffers.blank[side[1] * blocks + block]
+
+
+@inline
+def _message(states: int, buffers: Buffers, blocks: int, slot: int, block: int) -> tuple[Rows, Rows]:
+    place = slot * blocks + block
+    row = 0 if buffers.blank[place] else place * (states + 1)
+    return load(buffers.messages, row, states), load(buffers.messages, row + states, 1)
+
+
+@inline
+def _partial(states: int, buffers: Buffers, sites: Sites, side: Side, block: int) -> tuple[Rows, Rows]:
+    """The likelihood of a side given each state at its node, rescaled, and the exponents."""
+    blocks = sites.blank.shape[1]
+    if side[0] == GENE:
+        return unpack(load(sites.residues, side[1] * blocks + block, 1), states), filled(0.0)
+    first, first_exponent = _message(states, buffers, blocks, side[0], block)
+    second, second_exponent = _message(states, buffers, blocks, side[1], block)
+    partial = first * second
+    size = total(partial)
+    return partial * inverse_power(size), first_exponent + second_exponent + exponent(size)
+
+
+@inline
+def _send(states: int, buffers: Buffers, spectrum: Spectrum, partial: Rows, change: Rows, row: int) -> None:
+    store(buffers.messages, row, at_least(partial + transform(spectrum.restore, change, states), _FLOOR))
+
+
+@lean
+def _cross(
+    states: int, modes: int, buffers: Buffers, sites: Sites, spectrum: Spectrum, side: Side, slot: int
+) -> None:
+    blocks = sites.blank.shape[1]
+    for block in range(blocks):
+        place = slot * blocks + block
+        blank = _is_blank(buffers, sites, side, block)
+        buffers.blank[place] = blank
+        if not blank:
+            partial, exponents = _partial(states, buffers, sites, side, block)
+            store(buffers.messages, place * (states + 1) + states, exponents)
+            factors = pick(buffers.factors, load(sites.category, block, 1), modes)
+            change = transform(spectrum.project, partial, modes) * factors
+            _send(states, buffers, spectrum, partial, change, place * (states + 1))
+
+
+@inline
+def cross(buffers: Buffers, sites: Sites, spectrum: Spectrum, side: Side, length: float, slot: int) -> None:
+    """One pruning step: write to `slot` the message that `side` sends across an edge."""
+    _set_factors(buffers.factors, spectrum.decay, length)
+    if sites.states == 4:
+        _cross(4, 3, buffers, sites, spectrum, side, slot)
+    else:
+        _cross(20, 19, buffers, sites, spectrum, side, slot)
+
+
+@lean
+def _join(states: int, buffers: Buffers, sites: Sites, spectrum: Spectrum, side: Side, slot: int) -> float:
+    blocks = sites.blank.shape[1]
+    product, exponents = filled(1.0), filled(0.0)
+    for block in range(blocks):
+        partial, near = _partial(states, buffers, sites, side, block)
+        message, far = _message(states, buffers, blocks, slot, block)
+        likelihood = transform(spectrum.frequencies, partial * message, 1)
+        store(buffers.edge, 2 * block, likelihood)
+        store(buffers.edge, 2 * block + 1, near + far)
+        product = product * likelihood
+        exponents = exponents + near + far + exponent(product)
+        product = product * inverse_power(product)
+    return math.log(lane_product(product)) + _LOG_2 * lane_sum(exponents)
+
+
+@inline
+def join(buffers: Buffers, sites: Sites, spectrum: Spectrum, side: Side, slot: int) -> float:
+    """The log likelihood, given the categories, at the node where `side` meets a third message."""
+    if sites.states == 4:
+        return _join(4, buffers, sites, spectrum, side, slot)
+    return _join(20, buffers, sites, spectrum, side, slot)
+
+
+@inline
+def joined_site(buffers: Buffers, site: int) -> tuple[float, float]:
+    """A site's likelihood at the last `join`, as a factor and a base-2 exponent."""
+    place = site + site // LANES * LANES
+    return buffers.edge[place], buffers.edge[place + LANES]
+
+
+@lean
+def _open_edge(
+    states: int, modes: int, buffers: Buffers, sites: Sites, spectrum: Spectrum, kept: Side, other: Side
+) -> None:
+    for block in range(sites.blank.shape[1]):
+        row = 3 * states * block
+        blank = _is_blank(buffers, sites, kept, block)
+        idle = blank or _is_blank(buffers, sites, other, block)
+        buffers.edge_blank[block, 0], buffers.edge_blank[block, 1] = blank, idle
+        if blank:
+            continue
+        partial, exponents = _partial(states, buffers, sites, kept, block)
+        store(buffers.edge, row, partial)
+        store(buffers.edge, row + states, exponents)
+        store(buffers.edge, row + states + 1, transform(spectrum.project, partial, modes))
+        if not idle:
+            opposite, _ = _partial(states, buffers, sites, other, block)
+            overlap = transform(spectrum.frequencies, load(buffers.edge, row, states) * opposite, 1)
+            store(buffers.edge, row + 2 * states, overlap)
+            amplitudes = transform(spectrum.project, opposite, modes) * load(
+                buffers.edge, row + states + 1, modes
+            )
+            store(buffers.edge, row + 2 * states + 1, amplitudes)
+
+
+@inline
+def open_edge(buffers: Buffers, sites: Sites, spectrum: Spectrum, kept: Side, other: Side) -> None:
+    """Project both sides of an edge, after which trying a length costs little."""
+    if sites.states == 4:
+        _open_edge(4, 3, buffers, sites, spectrum, kept, other)
+    else:
+        _open_edge(20, 19, buffers, sites, spectrum, kept, other)
+
+
+@lean
+def _try_length(states: int, modes: int, buffers: Buffers, sites: Sites) -> float:
+    product, exponents = filled(1.0), filled(0.0)
+    for block in range(sites.blank.shape[1]):
+        if not buffers.edge_blank[block, 1]:
+            row = (3 * block + 2) * states
+            factors = pick(buffers.factors, load(sites.category, block, 1), modes)
+            likelihood = load(buffers.edge, row, 1) + total(load(buffers.edge, row + 1, modes) * factors)
+            product = product * at_least(likelihood, _FLOOR)
+            exponents = exponents + exponent(product)
+            product = product * inverse_power(product)
+    return math.log(lane_product(product)) + _LOG_2 * lane_sum(exponents)
+
+
+@inline
+def try_length(buffers: Buffers, sites: Sites, spectrum: Spectrum, length: float) -> float:
+    """The log likelihood with the open edge at `length`, up to a constant."""
+    _set_factors(buffers.factors, spectrum.decay, length)
+    return _try_length(4, 3, buffers, sites) if sites.states == 4 else _try_length(20, 19, buffers, sites)
+
+
+@lean
+def _close_edge(
+    states: int, modes: int, buffers: Buffers, sites: Sites, spectrum: Spectrum, slot: int
+) -> None:
+    blocks = sites.blank.shape[1]
+    for block in range(blocks):
+        place, row = slot * blocks + block, 3 * states * block
+        buffers.blank[place] = buffers.edge_blank[block, 0]
+        if not buffers.blank[place]:
+            store(buffers.messages, place * (states + 1) + states, load(buffers.edge, row + states, 1))
+            factors = pick(buffers.factors, load(sites.category, block, 1), modes)
+            change = load(buffers.edge, row + states + 1, modes) * factors
+            _send(states, buffers, spectrum, load(buffers.edge, row, states), change, place * (states + 1))
+
+
+@inline
+def close_edge(buffers: Buffers, sites: Sites, spectrum: Spectrum, length: float, slot: int) -> None:
+    """Finish the kept side's `cross` of the open edge."""
+    _set_factors(buffers.factors, spectrum.decay, length)
+    if sites.states == 4:
+        _close_edge(4, 3, buffers, sites, spectrum, slot)
+    else:
+        _close_edge(20, 19, buffers, sites, spectrum, slot)
