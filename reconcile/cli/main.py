@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from reconcile.cli import calls, files
+from reconcile.cli import calls, check, files, init
 from reconcile.errors import InputError
 
 app = typer.Typer(
@@ -18,6 +18,8 @@ app = typer.Typer(
 )
 
 # One line a command, in the order of the help page: app.command("name")(module.function)
+app.command("init")(init.init)
+app.command("check")(check.check)
 app.command("orthologs")(calls.orthologs)
 app.command("relations")(calls.relations)
 app.command("expansions")(calls.expansions)

@@ -2,6 +2,7 @@
 
 import io
 import re
+import string
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -39,9 +40,9 @@ def read_records(path: Path) -> Records:
     name = str(signature.lastgroup)
     text = text[signature.start(name) :]
     try:
-        records = (
-            _fasta(text) if name == "fasta" else _phylip(text) if name == "phylip" else _read(text, name)
-        )
+        with warnings.catch_warnings(action="ignore"):
+            reader = {"fasta": _fasta, "nexus": _nexus, "phylip": _phylip}.get(name)
+            records = reader(text) if reader else _read(text, name)
     except Exception as error:  # Biopython's parsers fail with errors of many types
         cause = " ".join(str(error).split())[:200].rstrip(".") or "it is cut short or malformed"
         raise InputError(f"{path}: cannot be read as {name.upper()}: {cause}.") from error
@@ -54,25 +55,54 @@ def _fasta(text: str) -> Records:
     return [(label, letters.replace("\t", "")) for label, letters in SimpleFastaParser(io.StringIO(text))]
 
 
+def _nexus(text: str) -> Records:
+    from Bio.Nexus.Nexus import Nexus
+
+    class AnyLetters(Nexus):
+        """Leaves the letters to our own check: Biopython's refuses U, J and O."""
+
+        valid_characters = property(lambda _: string.printable, lambda *_: None)  # type: ignore[assignment]
+
+    nexus = AnyLetters(io.StringIO(text))
+    if not nexus.matrix:
+        raise ValueError("it holds no matrix of sequences")
+    pairs = zip(nexus.unaltered_taxlabels, nexus.taxlabels, strict=True)  # which differ where names repeat
+    return [(label, str(nexus.matrix[key])) for label, key in pairs]
+
+
 def _read(text: str, format_name: str) -> Records:
     from Bio import AlignIO
 
-    with warnings.catch_warnings(action="ignore"):
-        alignments = list(AlignIO.parse(io.StringIO(text), format_name))
+    alignments = list(AlignIO.parse(io.StringIO(text), format_name))
     if len(alignments) != 1:
         raise ValueError(f"it holds {len(alignments)} alignments, and a family needs one")
-    # The NEXUS reader keeps a repeated name only in `name`, and the others keep theirs whole only in `id`.
-    return [(row.name if format_name == "nexus" else row.id, str(row.seq)) for row in alignments[0]]
+    return [(row.id, str(row.seq)) for row in alignments[0]]
 
 
 def _phylip(text: str) -> Records:
-    """The first variant of the format under which the file has the size that its first line states."""
+    """The one variant of the format under which the file has the size that its first line states."""
     first_line, _, body = text.partition("\n")
     genes, sites = map(int, re.findall(r"\d+", first_line))
-    for records in _phylip_readings(f"{genes} {sites}\n{body.lstrip(chr(10))}", sites):
+    lines = [line for line in body.split("\n") if line.strip()]
+    fitting: dict[tuple[str, ...], Records] = {}
+    for records in _phylip_readings("\n".join([f"{genes} {sites}", *lines, ""]), sites):
         if len(records) == genes and all(len(sequence) == sites for _, sequence in records):
-            return records
-    raise ValueError(f"it does not hold {genes} sequences of {sites} sites, as its first line says")
+            if len(lines) == genes:
+                return records
+            fitting.setdefault(tuple(sequence for _, sequence in records), records)
+    if not fitting:
+        raise ValueError(f"it does not hold {genes} sequences of {sites} sites, as its first line says")
+    # Sequential and interleaved readings can both add up, one by taking names for residues.
+    margin = {line.split()[0] for line in lines if not line[0].isspace()}
+    plausible = [
+        records
+        for records in fitting.values()
+        if len(fitting) == 1
+        or all(label.partition(" ")[0] in margin and not re.search(r"[\d_|]", row) for label, row in records)
+    ]
+    if len(plausible) != 1:
+        raise ValueError("it could be sequential or interleaved. Save it as FASTA")
+    return plausible[0]
 
 
 def _phylip_readings(text: str, sites: int) -> Iterator[Records]:

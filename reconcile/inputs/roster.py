@@ -46,13 +46,15 @@ def survey_families(settings: Settings, findings: Findings) -> list[Survey]:
         kind, families = "gene_trees", [FamilyFiles(name, (first,), in_table=True) for name in table]
         families = families or find_families(settings.gene_trees, "gene_trees", findings.notes)
 
+    other_inputs = (settings.species_tree, settings.mapping, settings.missing)  # may share the folder
+    families = [files for files in families if files.paths[0] not in other_inputs]
     for pattern in settings.exclude:
         kept = [f for f in families if f.name != pattern and not fnmatch.fnmatchcase(f.name, pattern)]
         if len(kept) == len(families):
             findings.warnings.append(f"`exclude`: no family is named {pattern}.")
         families = kept
     if not families:
-        raise InputError("`exclude` leaves no family.")
+        raise InputError("No family is left, once `exclude` and the other inputs are set aside.")
 
     if kind == "gene_trees":
         return [survey_trees(files, settings.burn_in) for files in families]

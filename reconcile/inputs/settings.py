@@ -134,9 +134,9 @@ class Settings(_Block):
     species_pattern: Annotated[str, AfterValidator(_gene_pattern)] | None = None
     """A regular expression whose one group finds the species in a gene's name, such as `'_([A-Z]+)$'`."""
     species_in_name: Literal["anywhere", "start", "end"] = "anywhere"
-    """Where a gene's name holds its species' name, when there is no mapping and no pattern."""
+    """With no mapping or pattern, where a gene's name holds its species: `anywhere`, `start` or `end`."""
     sequence_type: Literal["auto", "dna", "protein"] = "auto"
-    """What the alignments hold."""
+    """What the alignments hold: `dna`, `protein`, or `auto` to tell by their letters."""
     burn_in: float | None = Field(default=None, ge=0, lt=1)
     """The share of each tree file to drop from its start. By default 0.25 for MCMC output, else 0."""
     output: Location = Field(default=Path("results"), validate_default=True)

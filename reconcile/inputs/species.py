@@ -87,7 +87,7 @@ def root_species_tree(tree: Tree, path: Path, outgroup: Collection[str] = (), an
     if len(top) > 2 and not any_root:
         raise InputError(
             f"{path}: the species tree looks unrooted, with {'three' if len(top) == 3 else len(top)} "
-            "children at its root. Root it, or add `outgroup: [a species]` or `root: infer` to the study file."
+            "children at its root. Root it, or add `outgroup: [a species]` or `root: infer` to the study."
         )
     return rooted_above(tree, top[0])
 

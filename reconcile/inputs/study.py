@@ -152,7 +152,7 @@ def _source(member: Member, tip: dict[str, int], states: int, settings: Settings
         sites=survey.sites,
         states=states,
         species=np.array([] if member.skip_reason else [tip[name] for name in member.species], np.int32),
-        skip_reason=member.skip_reason,
+        skip_reason=member.skip_reason.removeprefix(f"{survey.files.paths[0].parent}/"),  # alike anywhere
         trees=survey.trees,
         residues=member.residues,
         burn_in=settings.burn_in,

@@ -1,0 +1,46 @@
+"""What a study is expected to cost: the one model behind `check`, job scripts and the placing of families."""
+
+from typing import NamedTuple
+
+from reconcile.inputs.families import FamilySource
+from reconcile.inputs.study import Study
+
+_CHAINS = 2
+_SWEEPS = 200  # a chain, in a small family
+_SECONDS_A_GENE = 20e-6  # in a sweep, for the prior
+_SECONDS_A_RESIDUE = {0: 0.0, 4: 0.06e-6, 20: 0.2e-6}
+_IDLE_RANK_BYTES = 300e6
+
+
+class Estimate(NamedTuple):
+    core_hours: float
+    longest_family_hours: float  # more ranks cannot end a run sooner than this
+    memory_bytes: float  # of a rank
+    disk_bytes: float
+
+
+def sweep_seconds(family: FamilySource) -> float:
+    """CPU time of one sweep of one chain."""
+    if family.skip_reason:
+        return 0.0
+    return family.genes * _SECONDS_A_GENE + family.residues * _SECONDS_A_RESIDUE[family.states]
+
+
+def family_seconds(family: FamilySource, effort: float = 1.0) -> float:
+    """CPU time until a family has converged, over its chains. Larger families mix more slowly."""
+    return _CHAINS * _SWEEPS * (1.0 + family.genes / 50) * effort * sweep_seconds(family)
+
+
+def estimate(study: Study, ranks: int = 1) -> Estimate:
+    families = [family for family in study.families if not family.skip_reason]
+    seconds = [family_seconds(family, study.settings.effort) for family in families]
+    search = 1.0 if study.infer == "nothing" else 2.5
+    workspace = max(f.genes * f.sites * f.states * 24 + 16 * f.genes**2 for f in families)
+    held = sum(family.genes * (4 * family.sites + 2000) for family in families)
+    pairs = sum(family.genes**2 / 2 for family in families)
+    return Estimate(
+        (search * sum(seconds) + 10.0) / 3600,
+        max(seconds) / 3600,
+        _IDLE_RANK_BYTES + workspace + held / ranks,
+        50 * pairs + 1000 * sum(family.genes for family in families),
+    )

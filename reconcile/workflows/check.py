@@ -1,0 +1,85 @@
+"""Checks a study before any sampling, and says what was understood and what it will cost."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import median_low
+
+from rich.filesize import decimal
+
+from reconcile.errors import InputError
+from reconcile.inputs.cost import estimate
+from reconcile.inputs.problems import Findings, counted
+from reconcile.inputs.settings import Settings, read_settings
+from reconcile.inputs.study import Study, load_study
+from reconcile.model.substitution import SUBSTITUTION_MODELS
+
+_KINDS = {4: "DNA", 20: "protein"}
+
+
+def checked_study(study_file: Path | str | Settings) -> Study:
+    """The study, ready to run. Raises `InputError` with every problem at once."""
+    settings = study_file if isinstance(study_file, Settings) else read_settings(study_file)
+    findings = Findings()
+    model = settings.model.substitution
+    if model not in SUBSTITUTION_MODELS:
+        known = ", ".join(SUBSTITUTION_MODELS)
+        findings.add("Study file", f"`model.substitution`: {model!r} is unknown. Choose from {known}.")
+    folder = next(path for path in (settings.output, *settings.output.parents) if os.path.lexists(path))
+    if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+        findings.add(
+            "Study file", f"`output`: {folder} is not a folder that you can write to. Choose another."
+        )
+    study = load_study(settings, findings)
+    states = study.families[0].states
+    if states and states not in SUBSTITUTION_MODELS[model]:
+        raise InputError(
+            f"`model.substitution`: {model} does not suit {_KINDS[states]} alignments. Use `auto`."
+        )
+    return study
+
+
+def describe_study(study: Study) -> list[tuple[str, str]]:
+    """Rows of a subject and what is known of it."""
+    families = [family for family in study.families if not family.skip_reason]
+    skipped, states = len(study.families) - len(families), families[0].states
+    tree = {"nothing": "as given", "root": "as given, its root to be inferred", "tree": "to be inferred"}
+    settings, cost = study.settings, estimate(study)
+    rows = [
+        ("Species", f"{len(study.species.tips):,}, their tree {tree[study.infer]}"),
+        ("Families", f"{len(families):,}" + (f", and {skipped:,} skipped" if skipped else "")),
+        ("Genes", f"{sum(f.genes for f in families):,}; a family has {_spread([f.genes for f in families])}"),
+        ("Data", f"{_KINDS[states]} alignments; sites: {_spread([f.sites for f in families])}")
+        if states
+        else ("Data", f"gene trees; a family has {_spread([f.trees for f in families])}"),
+        ("Filter", ", ".join(f"{key}: {value}" for key, value in study.observed._asdict().items())),
+    ]
+    if settings.missing:
+        incomplete = counted(int((study.missing > 0).sum()), "incomplete genome")
+        rows.append(("Missing", f"{incomplete}, lacking up to {study.missing.max():.1%} of its genes"))
+    return [
+        *rows,
+        ("Output", str(settings.output)),
+        (
+            "Expected time",
+            f"{_hours(cost.core_hours)} core-hours; the longest family {_span(cost.longest_family_hours)}",
+        ),
+        ("Expected memory", f"{decimal(int(cost.memory_bytes))} in one process"),
+        ("Expected disk", decimal(int(cost.disk_bytes))),
+    ]
+
+
+def _spread(values: Sequence[int]) -> str:
+    if min(values) == max(values):
+        return f"{values[0]:,}"
+    return f"{min(values):,} to {max(values):,} (median {median_low(values):,})"
+
+
+def _hours(hours: float) -> str:
+    return f"{float(f'{hours:.2g}'):f}".rstrip("0").rstrip(".")
+
+
+def _span(hours: float) -> str:
+    if hours >= 1:
+        return f"{_hours(hours)} h"
+    return f"{60 * hours:.0f} min" if 60 * hours >= 1 else f"{max(3600 * hours, 1):.0f} s"
