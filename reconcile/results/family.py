@@ -12,7 +12,7 @@ from reconcile.arrays import Floats
 from reconcile.model.reconciled import FamilyPosterior, Reconciled
 from reconcile.results.draws import Content, Draws
 from reconcile.results.summary_tree import SummaryTree, summary_tree
-from reconcile.results.tables import Block, Text, with_interval
+from reconcile.results.tables import FORMULA_STARTS, Block, Text, with_interval
 from reconcile.store.reader import Store
 from reconcile.trees.newick import write_newick
 from reconcile.trees.species import Species
@@ -71,7 +71,9 @@ class Family:
         """The summary tree, or one of the posterior's draws, in NHX."""
         tree, tags = self._tagged(draw)
         supports = [str(node.get("B", "")) for node in tags[len(self.genes) :]]
-        return write_newick(tree.parent, [*self.genes, *supports], tree.length, tags)
+        text = write_newick(tree.parent, [*self.genes, *supports], tree.length, tags)
+        # A lone gene's name starts its table cell.
+        return f"'{text}".replace("[", "'[", 1) if text.startswith(FORMULA_STARTS) else text
 
     def tree(self, draw: int | None = None) -> "ete3.Tree":
         """The summary tree, or one of the posterior's draws, with the NHX tags as features."""

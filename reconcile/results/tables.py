@@ -15,6 +15,8 @@ from reconcile.store.files import replacing
 if TYPE_CHECKING:
     import pandas
 
+FORMULA_STARTS = ("=", "+", "-", "@")
+
 
 class Text(NamedTuple):
     """A column of text: each row's index into a few labels, which are then escaped only once."""
@@ -85,7 +87,7 @@ def writing(path: Path) -> Iterator[TextIO]:
 
 def cell(text: str) -> str:
     """Keep a name one cell of text, even in a spreadsheet that would run it as a formula."""
-    if text.startswith(("=", "+", "-", "@")):
+    if text.startswith(FORMULA_STARTS):
         text = "'" + text
     if '"' in text or "\t" in text or "\n" in text or "\r" in text:
         text = '"' + text.replace('"', '""') + '"'

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from reconcile.errors import InputError
 from reconcile.model.reconciled import Status
-from reconcile.results.destinations import output_file
+from reconcile.results.destinations import output_file, output_folder
 from reconcile.results.export.formats import Format
 from reconcile.results.fdr import MIN_PROBABILITY, Calls, check_thresholds
 from reconcile.results.orthologs import called_pairs, families_of, load_pair_counts
@@ -151,7 +152,12 @@ class Results:
 
         `alignments` is a new folder for each group's rows of its family's alignment.
         """
-        from reconcile.results.single_copy import marker_table, single_copy_markers
+        from reconcile.results.single_copy import (
+            aligned_sources,
+            marker_table,
+            single_copy_markers,
+            write_alignments,
+        )
 
         check_thresholds(self._fdr(fdr), min_probability)
         species, ancestor = self.store.species, self._node(node)
@@ -160,7 +166,11 @@ class Results:
         wanted = len(tips) if min_species is None else min_species
         if not 1 <= wanted <= len(tips):
             raise InputError(f"{species.names[ancestor]} has {len(tips)} species: ask for 1 to {len(tips)}.")
-        markers = single_copy_markers(self.store, ancestor, wanted, self._fdr(fdr), min_probability)
+        with nullcontext() if alignments is None else output_folder(alignments) as folder:
+            sources = aligned_sources(self.store) if folder else {}
+            markers = single_copy_markers(self.store, ancestor, wanted, self._fdr(fdr), min_probability)
+            if folder:
+                write_alignments(markers, sources, folder)
         return marker_table(markers, tips)
 
     def branches(self) -> Table:
