@@ -1,0 +1,188 @@
+"""The simulator, which defines the model: families, their gene trees and their sequences."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.random import Generator
+
+from reconcile.arrays import Flags, Floats, Indices, Masks
+from reconcile.compiled import kernel
+from reconcile.errors import InputError
+from reconcile.inputs.families import Alignment
+from reconcile.inputs.study import Observed
+from reconcile.model.birth_death import branch_factors
+from reconcile.model.clock import clock_span, edge_gamma
+from reconcile.model.parameters import LOG_GAMMA_SHAPE, LOG_PACE, PROTEIN_TRAITS, TRAITS, Parameters
+from reconcile.model.reconciled import Reconciled
+from reconcile.model.substitution import CATEGORIES, gamma_rates, rate_matrix, substitution_model
+from reconcile.trees.species import SpeciesTree
+
+_ATTEMPTS = 100_000  # for one family, among those that survive
+
+
+def simulate_trees(
+    species: SpeciesTree, parameters: Parameters, observed: Observed, states: int, random: Generator
+) -> Iterator[Reconciled]:
+    """Yield observed families without end. Gene i is in species `position[i] >> 1`.
+
+    A family draws its class once, and then its origin and history until they pass the filter. A class
+    whose families all but never pass is left out from then on.
+    """
+    room = np.empty((2, 2 * observed.max_genes + 2), np.int32)
+    traits = slice(TRAITS if states == 4 else PROTEIN_TRAITS)
+    weights = parameters.class_weight.copy()
+    while weights.sum() > 0.5:
+        bounds = np.cumsum(weights)
+        rate_class = int(np.searchsorted(bounds, random.random() * bounds[-1], side="right"))
+        origin, nodes = _passing_history(species, parameters, observed, rate_class, room, random)
+        if origin < 0:
+            weights[rate_class] = 0.0
+            continue
+        values = random.normal(parameters.trait_mean[traits], parameters.trait_sd[traits])
+        parent, position = _genes_first(room[0, :nodes], room[1, :nodes], len(parameters.missing))
+        length = _edge_lengths(species, parameters, parent, position, random) * math.exp(values[LOG_PACE])
+        yield Reconciled(parent, length.astype(np.float32), position, origin, rate_class, values)
+    raise InputError(
+        f"At these rates, hardly any family has {observed.min_genes} to {observed.max_genes} genes in "
+        f"{observed.min_species} or more species. Widen `observed`, or change the rates."
+    )
+
+
+def simulate_alignment(
+    name: str, tree: Reconciled, states: int, sites: int, random: Generator, gaps: Flags | None = None
+) -> Alignment:
+    """Evolve sequences down a tree. `gaps[gene, site]` hides residues, whatever they are."""
+    genes = (len(tree.parent) + 1) // 2
+    exchangeabilities, frequencies = substitution_model(states, tree.traits)
+    site_rates = gamma_rates(math.exp(tree.traits[LOG_GAMMA_SHAPE]))[random.integers(CATEGORIES, size=sites)]
+    residues = _evolve(
+        tree.parent,
+        tree.length.astype(np.float64),
+        rate_matrix(exchangeabilities, frequencies),
+        site_rates,
+        random.choice(states, sites, p=frequencies / frequencies.sum()).astype(np.int32),
+        random,
+    )[:genes]
+    if gaps is not None:
+        residues[gaps] = (1 << states) - 1
+    names = tuple(f"{name}g{gene + 1}" for gene in range(genes))
+    return Alignment(name, names, tree.position[:genes] >> 1, states, residues)
+
+
+def _genes_first(parent: Indices, position: Indices, tips: int) -> tuple[Indices, Indices]:
+    """Put the genes first, by species, and then the other nodes with children before parents."""
+    is_gene = (position & 1 == 1) & (position < 2 * tips)
+    order = np.argsort(np.where(is_gene, position - 2 * tips, np.arange(len(parent), 0, -1)), kind="stable")
+    place = np.full(len(parent) + 1, -1, np.int32)
+    place[order] = np.arange(len(parent))
+    return place[parent[order]], position[order]
+
+
+@kernel
+def _passing_history(
+    species: SpeciesTree,
+    parameters: Parameters,
+    observed: Observed,
+    rate_class: int,
+    room: Indices,
+    random: Generator,
+) -> tuple[int, int]:
+    """Return an origin, or -1, and a number of nodes. Their parents and positions go in `room[:2]`.
+
+    Only lineages with observed genes are followed, so no time goes on the families that die out.
+    """
+    branches = len(species.parent)
+    another, extinction, founding = np.empty(branches), np.empty(branches), np.empty(branches)
+    total = 0.0
+    for branch in range(branches):
+        left, right = species.children[branch, 0], species.children[branch, 1]
+        doomed = parameters.missing[branch] if left < 0 else extinction[left] * extinction[right]
+        _, duplication, extinction[branch] = branch_factors(
+            parameters.duplication[branch] * parameters.class_duplication[rate_class],
+            parameters.loss[branch] * parameters.class_loss[rate_class],
+            doomed,
+        )
+        another[branch] = 0.5 * duplication * (1.0 - doomed)
+        total += parameters.origin[branch] * (1.0 - extinction[branch])
+        founding[branch] = total
+
+    last_seen = np.zeros(branches, np.int64)
+    pending = np.empty((observed.max_genes + 1, 3), np.int64)  # (parent node, branch, copies at its bottom)
+    for attempt in range(1, _ATTEMPTS + 1):
+        origin, target = branches - 1, random.random() * total
+        while origin > 0 and founding[origin - 1] > target:
+            origin -= 1
+        pending[0, 0], pending[0, 1], pending[0, 2] = -1, origin, 0
+        waiting, nodes, genes, covered = 1, 0, 0, 0
+        promised = 1  # every lineage so far ends in at least one gene
+        while waiting > 0 and promised <= observed.max_genes:
+            waiting -= 1
+            above, branch, copies = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
+            if copies == 0:  # it has just entered: the number of copies is geometric
+                copies = 1
+                while random.random() < another[branch] and promised <= observed.max_genes:
+                    copies, promised = copies + 1, promised + 1
+            left, right = species.children[branch, 0], species.children[branch, 1]
+            position, share = 2 * branch + 1, 0
+            if copies > 1:  # a Yule tree splits its leaves uniformly
+                position, left, right = 2 * branch, branch, branch
+                share = 1 + int(random.random() * (copies - 1))
+            elif left >= 0:
+                fate = random.random() * (1.0 - extinction[left] * extinction[right])
+                only_left = (1.0 - extinction[left]) * extinction[right]
+                if fate < only_left + (1.0 - extinction[right]) * extinction[left]:
+                    pending[waiting, 1], pending[waiting, 2] = left if fate < only_left else right, 0
+                    waiting += 1
+                    continue
+                promised += 1
+            room[0, nodes], room[1, nodes] = above, position
+            if left < 0:
+                genes += 1
+                covered += last_seen[branch] != attempt
+                last_seen[branch] = attempt
+            else:
+                pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = nodes, left, share
+                pending[waiting + 1, 0], pending[waiting + 1, 1] = nodes, right
+                pending[waiting + 1, 2] = copies - share if share else 0
+                waiting += 2
+            nodes += 1
+        if waiting == 0 and genes >= observed.min_genes and covered >= observed.min_species:
+            return origin, nodes
+    return -1, 0
+
+
+@kernel
+def _edge_lengths(
+    species: SpeciesTree, parameters: Parameters, parent: Indices, position: Indices, random: Generator
+) -> Floats:
+    """Each edge's length at a pace of 1."""
+    lengths = np.zeros(len(parent))
+    for node in range(len(parent) - 1):
+        lower = int(position[node]) + 0
+        span = clock_span(species, position[parent[node]] + 0, lower)
+        shape, rate = 1.0, 1.0 / parameters.free_length
+        if span > 0 and random.random() < parameters.clock_weight:
+            shape, rate = edge_gamma(species, parameters.clock_length, parameters.clock_shape, lower, span)
+        lengths[node] = max(random.standard_gamma(shape) / rate, 1e-30)
+    return lengths
+
+
+@kernel
+def _evolve(
+    parent: Indices, length: Floats, rates: Floats, site_rates: Floats, root: Indices, random: Generator
+) -> Masks:
+    """Residues [node, site] as bit masks, by one substitution at a time. Children come before parents."""
+    nodes, states = len(parent), len(rates)
+    residues, letters = np.empty((nodes, len(root)), np.uint32), np.empty(nodes, np.int64)
+    for site in range(len(root)):
+        for node in range(nodes - 1, -1, -1):
+            letter = root[site] + 0 if parent[node] < 0 else letters[parent[node]]
+            remaining = min(length[node] * site_rates[site], 200.0)  # far past saturation
+            while (remaining := remaining + random.standard_exponential() / rates[letter, letter]) > 0.0:
+                target, old = random.random() * -rates[letter, letter], letter
+                for other in range(states):
+                    if other != old and target >= 0.0:
+                        target, letter = target - rates[old, other], other
+            letters[node], residues[node, site] = letter, 1 << letter
+    return residues
