@@ -35,7 +35,9 @@ _NO_TRAITS: Floats = np.zeros(0)
 def family_graph(sample: TreeSample, guide: SpeciesTree) -> CladeGraph:
     genes = gene_codes(sample.genes)
     if counts := sample.clades:
-        return counts_graph(counts.members, counts.length, counts.splits, counts.split_count, genes, sample.species)
+        return counts_graph(
+            counts.members, counts.length, counts.splits, counts.split_count, genes, sample.species
+        )
     assert sample.trees
     build = single_tree_graph if len(sample.trees.size) == 1 else forest_graph
     return build(sample.trees, genes, sample.species, guide)
@@ -109,4 +111,12 @@ def _draw(
     speciation = np.empty(len(parent), np.float32)
     for node in range(len(parent)):
         speciation[node] = 1.0 if node < len(graph.gene_species) else chance[node]
-    return parent, tree.length, position, speciation, origin, rate_class, log_weight + prior.class_log_weight[rate_class]
+    return (
+        parent,
+        tree.length,
+        position,
+        speciation,
+        origin,
+        rate_class,
+        log_weight + prior.class_log_weight[rate_class],
+    )

@@ -87,7 +87,9 @@ def _speciate(graph: CladeGraph, inside: Inside, clade: int) -> float:
     for split in range(graph.first[clade], graph.first[clade + 1]):
         left, right = speciating_rows(graph, inside, split)
         if left >= 0:
-            total += inside.share[split] * inside.weight[inside.start[left]] * inside.weight[inside.start[right]]
+            total += (
+                inside.share[split] * inside.weight[inside.start[left]] * inside.weight[inside.start[right]]
+            )
     return total * inside.speciation[clade]
 
 

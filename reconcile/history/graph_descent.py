@@ -85,7 +85,11 @@ def draw_tree(graph: CladeGraph, species: SpeciesTree, inside: Inside, random: G
     origin = choose(inside.founding, len(inside.founding), random)
     row = family_row(inside, species.depth[inside.ancestor[-1]] - species.depth[origin])
     node = unused = nodes - 1
-    state[node, 0], state[node, 1], state[node, 2] = len(graph.length) - 1, row, _draw_lineages(inside, row, random)
+    state[node, 0], state[node, 1], state[node, 2] = (
+        len(graph.length) - 1,
+        row,
+        _draw_lineages(inside, row, random),
+    )
     parent[node], tree.first[nodes] = -1, genes - 1
     for node in range(nodes - 1, -1, -1):
         clade, row, lineages = state[node, 0] + 0, state[node, 1] + 0, state[node, 2] + 0
@@ -106,7 +110,10 @@ def draw_tree(graph: CladeGraph, species: SpeciesTree, inside: Inside, random: G
             if child >= genes:
                 child = unused = unused - 1
             tree.parts[node - genes, side], parent[child] = child, node
-            state[child, 0], state[child, 1] = graph.parts[split, side], part_row(graph, inside, split, side, level)
+            state[child, 0], state[child, 1] = (
+                graph.parts[split, side],
+                part_row(graph, inside, split, side, level),
+            )
             state[child, 2] = max(lineages, 2) - own if side else own
     if genes > 1:  # the root halves the edge that it is on
         tree.length[tree.parts[-1, 0]] *= 0.5
@@ -143,7 +150,9 @@ def _pass_duplications(
 
 
 @inline
-def _pass_speciation(graph: CladeGraph, inside: Inside, clade: int, outside: Floats, chances: Floats) -> float:
+def _pass_speciation(
+    graph: CladeGraph, inside: Inside, clade: int, outside: Floats, chances: Floats
+) -> float:
     """Likewise for the speciation, which is the first entry of the clade's first row."""
     entry = inside.start[inside.rows[clade]]
     for split in range(graph.first[clade], graph.first[clade + 1]):
@@ -163,7 +172,9 @@ def expect(graph: CladeGraph, species: SpeciesTree, inside: Inside) -> Expected:
 
     `outside` is the derivative of the log sum by each entry, so an entry's chance is the two's product.
     """
-    expected = Expected(np.zeros(len(graph.parts)), np.zeros(len(graph.length)), np.zeros(len(species.parent)))
+    expected = Expected(
+        np.zeros(len(graph.parts)), np.zeros(len(graph.length)), np.zeros(len(species.parent))
+    )
     outside = np.zeros(inside.start[inside.rows[-1]] + 0)
     branch, level = inside.ancestor[-1] + 0, 0
     while branch >= 0:
@@ -180,7 +191,9 @@ def expect(graph: CladeGraph, species: SpeciesTree, inside: Inside) -> Expected:
                     outside[entry] += outside[inside.start[row]]
         branch = inside.ancestor[clade] + 0
         for row in range(bottom, top):
-            expected.duplications[branch] += _pass_duplications(graph, inside, clade, row, outside, expected.split)
+            expected.duplications[branch] += _pass_duplications(
+                graph, inside, clade, row, outside, expected.split
+            )
             branch = species.parent[branch] + 0
         if inside.fewest[bottom] == 1 and outside[inside.start[bottom]] > 0.0:
             expected.speciation[clade] = _pass_speciation(graph, inside, clade, outside, expected.split)

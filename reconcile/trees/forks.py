@@ -28,7 +28,7 @@ def gene_codes(genes: Sequence[str]) -> Codes:
 
 def size_first(codes: Codes) -> Codes:
     """Keys that sort smaller clades before larger ones."""
-    return codes << (64 - _SIZE_BITS) | codes >> _SIZE_BITS
+    return np.bitwise_or(codes << (64 - _SIZE_BITS), codes >> _SIZE_BITS)
 
 
 def fork_keys(forks: Codes) -> Codes:

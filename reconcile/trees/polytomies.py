@@ -76,7 +76,9 @@ def nearby_forks(forks: Codes, everything: Codes, firm: Codes, reach: int) -> Co
     return np.concatenate(found)
 
 
-def _common_ancestors(parent: Indices, gene_species: Indices, species: SpeciesTree) -> tuple[list[int], list[int]]:
+def _common_ancestors(
+    parent: Indices, gene_species: Indices, species: SpeciesTree
+) -> tuple[list[int], list[int]]:
     """The last common species ancestor of the genes below each node, and of all the other genes."""
 
     def join(first: int, second: int) -> int:
@@ -104,7 +106,7 @@ def guide_forks(arms: Codes, branches: Indices, species: SpeciesTree) -> list[Co
     place = _postorder(species)[branches]
     guides = []
     for guide in range(np.clip(_GUIDED_ARMS // len(arms), 2, _GUIDES)):
-        order = np.lexsort([random.random(len(arms)), place])
+        order = np.argsort(place + random.random(len(arms)))
         copy = (np.arange(len(arms)) - np.searchsorted(place[order], place[order])) * (guide % 2)
         order, copy = order[np.argsort(copy, kind="stable")], np.sort(copy)
         depth = species.depth[species.common_ancestor[branches[order[:-1]], branches[order[1:]]]]

@@ -20,16 +20,17 @@ _WIDE_REACH_GENES = 1000  # a larger tree is rearranged around one edge at a tim
 
 def single_tree_graph(forest: Forest, genes: Codes, gene_species: Indices, guide: SpeciesTree) -> CladeGraph:
     """`guide` matters only where doubtful edges make a polytomy too large to enumerate."""
-    parent, length, support = (column[0, : forest.size[0]].copy() for column in forest[1:])
+    nodes = np.arange(forest.size[0])
+    parent, length, support = forest.parent[0, nodes], forest.length[0, nodes], forest.support[0, nodes]
     below = read_forks(parent[None], genes)[0][0]
-    inner = (np.arange(len(parent)) >= len(genes)) & (parent >= 0)
+    inner = (nodes >= len(genes)) & (parent >= 0)
     at_root = np.flatnonzero(parent == len(parent) - 1)
     if len(at_root) == 2:  # these two edges are one, for which the second stands
         length[at_root] = 0.0, length[at_root].sum()
         support[at_root] = np.fmax(*support[at_root])
         inner[at_root] = False, inner[at_root].all()
         if inner[at_root[1]]:
-            parent = _collapse(parent, np.arange(len(parent)) == at_root[0])
+            parent = _collapse(parent, nodes == at_root[0])
     absent = inner & (np.abs(length) <= NO_LENGTH)
     weak = inner & ~absent & (support < STRONG_SUPPORT)
 
@@ -41,7 +42,9 @@ def single_tree_graph(forest: Forest, genes: Codes, gene_species: Indices, guide
         if len(arms) <= MAX_ENUMERATED:
             found.append(all_forks(arms))
         else:
-            found += [nearby_forks(forks, everything, arms, 1) for forks in guide_forks(arms, branches, guide)]
+            found += [
+                nearby_forks(forks, everything, arms, 1) for forks in guide_forks(arms, branches, guide)
+            ]
     if weak.any() and degree.max() > MAX_ENUMERATED:  # the tree itself is the best guide to its weak edges
         own = _collapse(parent, absent)
         resolved = [read_forks(own[None], genes)[2]]
@@ -55,7 +58,7 @@ def single_tree_graph(forest: Forest, genes: Codes, gene_species: Indices, guide
     table = CladeTable(genes, np.concatenate(found))
     # Support is read as the chance of an edge against its two alternatives together.
     odds = np.maximum(2 * support[weak] / (1 - support[weak]), 1.0)
-    measured = (length > 0) & ~absent & (np.arange(len(parent)) < len(parent) - 1)
+    measured = (length > 0) & ~absent & (nodes < len(parent) - 1)
     return table.graph(
         np.zeros(len(table.sides)),
         table.by_edge(below[weak], np.log(odds)),
