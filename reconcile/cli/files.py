@@ -30,3 +30,10 @@ def draw(
     from reconcile import Results
 
     Results(folder).draw(family, output)
+
+
+def report(folder: Folder) -> None:
+    """Write report.html again, and print its path."""
+    from reconcile import Results
+
+    print(Results(folder).report())

@@ -25,6 +25,7 @@ app.command("relations")(calls.relations)
 app.command("expansions")(calls.expansions)
 app.command("groups")(calls.groups)
 app.command("single-copy")(calls.single_copy)
+app.command("report")(files.report)
 app.command("draw")(files.draw)
 app.command("export")(files.export)
 

@@ -15,6 +15,7 @@ class Rates(NamedTuple):
 
     by_branch: Floats  # [draw, branch] the mean over observed families; NaN on the stem
     by_class: Floats  # [draw, class] the mean along the species tree
+    multiplier: Floats  # [class]
 
     @classmethod
     def of(cls, event: str, species: SpeciesTree, draws: Sequence[Parameters]) -> "Rates":
@@ -25,4 +26,4 @@ class Rates(NamedTuple):
         duration = np.where(species.length > 0, species.length, np.nan)
         overall = expected[:, :-1].sum(axis=1, keepdims=True) / np.nansum(duration)
         mean_multiplier = (weight * multiplier).sum(axis=1, keepdims=True)
-        return cls(expected * mean_multiplier / duration, overall * multiplier)
+        return cls(expected * mean_multiplier / duration, overall * multiplier, multiplier[0])

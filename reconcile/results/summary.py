@@ -29,6 +29,7 @@ def summarise(survey: Survey) -> dict[str, Any]:
         "expected_recall": calls["orthologs"].expected_recall,
         "pairs": int(rankings["orthologs"].histogram.sum()),
         "calls": {kind: _describe(called) for kind, called in calls.items()},
+        "levels": {level: spread.describe() for level, spread in survey.spreads.items()},
     }
     return _plain(summary)
 

@@ -6,16 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from reconcile.model.parameters import LOG_GAMMA_SHAPE, LOG_PACE
 from reconcile.model.reconciled import FamilyPosterior
 from reconcile.results.changes import Changes
 from reconcile.results.draws import Content
 from reconcile.results.family import Family
+from reconcile.results.levels import Spread
 from reconcile.results.pairs import PairCounts
 from reconcile.results.rates import Rates
 from reconcile.results.tables import Block, Table, Text, with_interval
 from reconcile.store.reader import Store
 
 _ESTIMATES = ("duplications", "losses", "duplication_rate", "loss_rate")
+_LEVELS = (
+    *("branch_duplication", "branch_loss", "family_duplication", "family_loss"),
+    *("family_pace", "family_gamma_shape"),
+)
 _ENDS = ("", "_low", "_high")
 _NUMBERS = ("species", *(name + end for name in _ESTIMATES for end in _ENDS), "tree_support")
 
@@ -30,6 +36,10 @@ class Survey:
         self.contractions = Changes(species, contractions=True)
         # Totalled within each draw, since all families share that draw's rates.
         self.totals = Content(*np.zeros((len(Content._fields), len(draws), len(species.names)), np.int64))
+        self.spreads = {level: Spread() for level in _LEVELS}
+        for event, rates in self.rates.items():
+            for values in np.log(rates.by_branch[:, :-1] / rates.by_class[:, :1]).T:
+                self.spreads[f"branch_{event}"].add(values)
         self.rows: list[dict[str, Any]] = []  # of families.tsv
 
     @classmethod
@@ -56,8 +66,17 @@ class Survey:
         self.contractions.add(family)
         for total, counts in zip(self.totals, family.draws.content, strict=True):
             total += counts
+        self._add_spreads(family)
         row.update(self._estimates(family), **posterior.diagnostics)
         return family
+
+    def _add_spreads(self, family: Family) -> None:
+        for event, rates in self.rates.items():
+            self.spreads[f"family_{event}"].add(np.log(rates.multiplier[family.draws.rate_class]))
+        traits = np.array([draw.traits for draw in family.posterior.draws])
+        if traits.size:
+            self.spreads["family_pace"].add(traits[:, LOG_PACE])
+            self.spreads["family_gamma_shape"].add(traits[:, LOG_GAMMA_SHAPE])
 
     def _estimates(self, family: Family) -> dict[str, Any]:
         draws, summary = family.draws, family.summary

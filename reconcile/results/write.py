@@ -9,6 +9,7 @@ from reconcile.results.family import CONTENT_HEADER
 from reconcile.results.groups import SUPPORT_HEADER, GroupRows, support_rows
 from reconcile.results.orthologs import called_pairs, save_pair_counts
 from reconcile.results.pairs import Question
+from reconcile.results.report.page import write_report
 from reconcile.results.summary import summarise
 from reconcile.results.survey import Survey
 from reconcile.results.tables import Table, cell, write_header, write_rows, writing
@@ -38,6 +39,7 @@ def write_results(folder: Path | str) -> None:
     summary = summarise(survey)
     with writing(folder / "summary.json") as stream:
         print(json.dumps(summary, indent=2, ensure_ascii=False), file=stream)
+    write_report(survey, summary)
 
 
 def _write_by_family(store: Store) -> Survey:

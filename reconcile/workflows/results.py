@@ -214,6 +214,14 @@ class Results:
 
         write_export(self.store, format, output, self._chosen(families))
 
+    def report(self) -> Path:
+        """Write report.html again, and return its path."""
+        from reconcile.results.report.page import REPORT, write_report
+
+        path = output_file(self.store.folder / REPORT)
+        write_report(self._survey, self.summary())
+        return path
+
     @cached_property
     def _pair_counts(self) -> PairCounts:
         return load_pair_counts(self.store)

@@ -119,7 +119,15 @@ def make_results(folder, names=PLAIN, prefixes=("",), sizes=(1, 2, 3, 5, 7, 9, 1
         "checksums": {},
         "observed": {"min_genes": 1, "min_species": 1, "max_genes": 100},
         "warnings": [f"{prefixes[0]} looks odd"],
-        "diagnostics": {},
+        "notes": [],
+        "diagnostics": {
+            "converged": True,
+            "reason": "",
+            "rounds": 30,
+            "warmup": 10,
+            "joint_families": len(families),
+            "parameters": {"duplication_rate": {"rhat": 1.0, "ess": 40.0}},
+        },
     }
     write_store(folder, Genome(settings, Species(TREE, names), draws, trace, metadata), families)
     write_results(folder)

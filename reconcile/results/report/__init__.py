@@ -1,0 +1,1 @@
+"""report.html: the whole study in one page that needs no network."""

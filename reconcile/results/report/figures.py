@@ -1,0 +1,58 @@
+"""The report's charts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from reconcile.results.fdr import MIN_PROBABILITY, Calls, Ranking
+from reconcile.results.report.charts import Chart, Series
+
+_POINTS = 200  # on a line
+
+
+def _thinned(values: np.ndarray) -> np.ndarray:
+    return values[np.linspace(0, len(values) - 1, min(len(values), _POINTS)).round().astype(int)]
+
+
+def threshold_charts(orthologs: Ranking, paralogs: Ranking, fdr: float) -> list[Chart]:
+    """What each threshold calls, down to the least probability that is ever called."""
+    counts: list[Series] = []
+    recalls: list[Series] = []
+    for style, label, ranking in (("first", "orthologs", orthologs), ("second", "paralogs", paralogs)):
+        lowest = ranking.calls(1.0, MIN_PROBABILITY).level
+        levels = lowest + np.flatnonzero(ranking.histogram[lowest:])
+        curve, chosen = [ranking.down_to(level) for level in _thinned(levels)], [ranking.calls(fdr)]
+        for series, field in ((counts, "count"), (recalls, "expected_recall")):
+            series.append(Series("line", style, label, *_against_fdr(curve, field)))
+            series.append(Series("dots", style, "", *_against_fdr(chosen, field)))
+    return [
+        Chart("Calls", "expected FDR", "pairs called", counts),
+        Chart("Recall", "expected FDR", "expected recall", recalls, from_zero=False),
+    ]
+
+
+def _against_fdr(points: list[Calls], field: str) -> tuple[list[float], list[float]]:
+    return [point.expected_fdr for point in points], [getattr(point, field) for point in points]
+
+
+def trace_charts(trace: Mapping[str, Any]) -> dict[str, Chart]:
+    """Each parameter that moves, after the warm-up."""
+    rows = [
+        _thinned(np.flatnonzero((trace["chain"] == chain) & (trace["warmup"] == 0)))
+        for chain in np.unique(trace["chain"])
+    ]
+    return {
+        name: Chart(
+            name,
+            "round",
+            "",
+            [
+                Series("line", f"{style} thin", f"chain {chain}", trace["round"][own], values[own])
+                for chain, (style, own) in enumerate(zip(("first", "second"), rows, strict=False))
+            ],
+            from_zero=False,
+        )
+        for name, values in trace.items()
+        if name not in ("chain", "round", "warmup") and np.ptp(values[np.concatenate(rows)]) > 0
+    }

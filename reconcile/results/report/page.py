@@ -1,0 +1,73 @@
+"""Fills the report's template."""
+
+from typing import Any
+
+import numpy as np
+import yaml
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from reconcile.results.pairs import Question
+from reconcile.results.report import charts
+from reconcile.results.report.figures import threshold_charts, trace_charts
+from reconcile.results.report.species_figure import ROW, branch_rows
+from reconcile.results.report.trust import findings
+from reconcile.results.survey import Survey
+from reconcile.results.tables import with_interval, writing
+
+REPORT = "report.html"
+_FAMILY_COLUMNS = {
+    "family": "Family",
+    "genes": "Genes",
+    "species": "Species",
+    "duplications": "Duplications",
+    "losses": "Losses",
+    "duplication_rate": "Dup. rate",
+    "loss_rate": "Loss rate",
+    "tree_support": "Support",
+    "origin": "Origin",
+    "status": "Status",
+    "reason": "Reason",
+}
+
+
+def write_report(survey: Survey, summary: dict[str, Any]) -> None:
+    store = survey.store
+    environment = Environment(
+        loader=PackageLoader("reconcile.results.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(count="{:,.0f}".format, percent="{:.1%}".format, number=_number)
+    orthologs, paralogs = (survey.pairs.ranking(Question(paralogs)) for paralogs in (False, True))
+    clock = np.array([(draw.clock_weight, draw.clock_shape**-0.5) for draw in store.global_draws])
+    page = environment.get_template("report.html").render(
+        summary=summary,
+        settings=store.settings,
+        study_file=yaml.safe_dump(
+            store.settings.model_dump(mode="json", exclude_none=True), sort_keys=False, allow_unicode=True
+        ),
+        species=len(store.species.tips),
+        genes=sum(row["genes"] for row in survey.rows if row["status"] != "skipped"),
+        findings=findings(summary),
+        branches=branch_rows(store.species, survey.branches().columns()),
+        row_height=ROW,
+        plot=charts,
+        thresholds=threshold_charts(orthologs, paralogs, store.settings.fdr),
+        clock=with_interval("value", clock),
+        exp=np.exp,
+        traces=trace_charts(store.trace),
+        family_columns=list(_FAMILY_COLUMNS.values()),
+        families=[[_rounded(row.get(name, "")) for name in _FAMILY_COLUMNS] for row in survey.rows],
+    )
+    with writing(store.folder / REPORT) as stream:
+        stream.write(page)
+
+
+def _number(value: float) -> str:
+    return "" if value != value else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _rounded(value: Any) -> Any:
+    return float(_number(value).replace(",", "")) if isinstance(value, float) else value
