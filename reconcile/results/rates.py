@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reconcile.arrays import Floats
+from reconcile.model.hyperparameters import durations
 from reconcile.model.parameters import Parameters
 from reconcile.trees.species import SpeciesTree
 
@@ -23,7 +24,7 @@ class Rates(NamedTuple):
             np.array([getattr(draw, field) for draw in draws])
             for field in (event, f"class_{event}", "class_weight")
         )
-        duration = np.where(species.length > 0, species.length, np.nan)
+        duration = np.append(durations(species)[:-1], np.nan)
         overall = expected[:, :-1].sum(axis=1, keepdims=True) / np.nansum(duration)
         mean_multiplier = (weight * multiplier).sum(axis=1, keepdims=True)
         return cls(expected * mean_multiplier / duration, overall * multiplier, multiplier[0])
