@@ -5,11 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from reconcile.errors import InputError as InputError
+    from reconcile.errors import RunError as RunError
+    from reconcile.errors import Stopped as Stopped
     from reconcile.results.family import Family as Family
     from reconcile.results.fdr import Calls as Calls
     from reconcile.results.tables import Table as Table
     from reconcile.workflows.results import Gene as Gene
     from reconcile.workflows.results import Results as Results
+    from reconcile.workflows.run import run_study as run_study
 
 # Loaded on first use, so that `--help` and each rank import only what they need.
 _HOMES = {
@@ -18,6 +21,9 @@ _HOMES = {
     "Gene": "workflows.results",
     "InputError": "errors",
     "Results": "workflows.results",
+    "RunError": "errors",
+    "Stopped": "errors",
+    "run_study": "workflows.run",
     "Table": "results.tables",
 }
 __all__ = list(_HOMES)

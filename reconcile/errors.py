@@ -7,3 +7,11 @@ class InputError(Exception):
 
 class FamilyError(Exception):
     """A fault inside one family, which skips that family with this message as its reason."""
+
+
+class Stopped(Exception):
+    """A run stopped early, at a signal or its time limit, and running it again continues it."""
+
+
+class RunError(Exception):
+    """The ranks that a run started have failed, and have said why on standard error."""

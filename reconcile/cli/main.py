@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from reconcile.cli import calls, check, files, init
-from reconcile.errors import InputError
+from reconcile.cli import calls, check, files, init, runs
+from reconcile.errors import InputError, RunError, Stopped
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -20,6 +20,8 @@ app = typer.Typer(
 # One line a command, in the order of the help page: app.command("name")(module.function)
 app.command("init")(init.init)
 app.command("check")(check.check)
+app.command("run")(runs.run)
+app.command("status")(runs.status)
 app.command("orthologs")(calls.orthologs)
 app.command("relations")(calls.relations)
 app.command("expansions")(calls.expansions)
@@ -57,3 +59,9 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except Stopped as stop:
+        print(f"Stopped early. {stop} Run the same command to continue.", file=sys.stderr)
+        sys.exit(75)
+    except (RunError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

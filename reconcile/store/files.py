@@ -10,11 +10,16 @@ from reconcile.errors import InputError
 
 FORMAT = 1
 
-# All under the results folder's STORE.
+# In the results folder.
+LOG = "run.log"
+JOBS = "slurm"
 STORE = "store"
+
+# In its STORE.
 IDENTITY = "identity.json"  # the format, and what a resumed run must share with the first
 LOCK = "lock"
 INDEX = "index.npz"  # written last: the global results, and where each family's are
+JOINT = "joint.checkpoint"
 JOURNAL = ".journal"
 CHECKPOINT = ".checkpoint"
 PROGRESS = ".progress"

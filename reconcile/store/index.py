@@ -31,12 +31,13 @@ def gene_key(gene: str) -> int:
     return zlib.crc32(gene.encode(errors="backslashreplace"))
 
 
-def write_index(folder: Path, genome: Genome, posteriors: Sequence[Record]) -> None:
-    """Complete a store, given each family's record in input order."""
-    names, keys = [], []
+def write_index(folder: Path, genome: Genome, posteriors: Sequence[Record]) -> list[str]:
+    """Complete a store, given each family's record in input order. Returns their statuses."""
+    names, keys, statuses = [], [], []
     for record in posteriors:
         family = describe_posterior(read_payload(record.path, record.offset))
         names.append(family["name"])
+        statuses.append(family["status"])
         keys.append(np.array([gene_key(gene) for gene in (*family["genes"], *family["empty_genes"])], "u4"))
     description = {
         "format": FORMAT,
@@ -62,6 +63,7 @@ def write_index(folder: Path, genome: Genome, posteriors: Sequence[Record]) -> N
     }
     with replacing(folder / STORE / INDEX) as file:
         np.savez(file, **arrays)
+    return statuses
 
 
 def write_store(folder: Path, genome: Genome, families: Iterable[FamilyPosterior]) -> None:

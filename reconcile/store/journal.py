@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 from reconcile.errors import InputError
 from reconcile.store.files import naming
 
-_LABEL = struct.Struct("<BIdqdQ")  # a `Label` and the payload's size
+_LABEL = struct.Struct("<BIIIdqdQ")  # a `Label` and the payload's size
 _CHECKSUM = struct.Struct("<I")
 _HEAD = _LABEL.size + _CHECKSUM.size
 _SYNC_SECONDS = 30.0
@@ -26,6 +26,8 @@ class Kind(IntEnum):
 class Label(NamedTuple):
     kind: int
     family: int = 0  # its place in the study
+    rounds: int = 0  # of the joint phase, when this was written
+    genome: int = 0  # a checksum of the global draws that it was sampled under
     effort: float = 0.0
     sweeps: int = 0  # over both chains
     seconds: float = 0.0  # of CPU time spent on the family so far

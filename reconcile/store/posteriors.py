@@ -2,9 +2,9 @@
 
 import json
 import struct
-import zlib
 
 import numpy as np
+from zstandard import compress, decompress
 
 from reconcile.model.reconciled import FamilyPosterior, Reconciled
 
@@ -30,9 +30,9 @@ def encode_posterior(family: FamilyPosterior) -> bytes:
         "shapes": [array.shape for array in (family.orthology, *columns)],
     }
     parts = [
-        zlib.compress(json.dumps(description).encode(), 1),
-        zlib.compress(np.ascontiguousarray(family.orthology, "<u2").ravel().data, 1),
-        zlib.compress(b"".join(column.tobytes() for column in columns), 1),
+        compress(json.dumps(description).encode()),
+        compress(np.ascontiguousarray(family.orthology, "<u2").ravel().data),
+        compress(b"".join(column.tobytes() for column in columns)),
     ]
     return b"".join([_SIZES.pack(len(parts[0]), len(parts[1])), *parts])
 
@@ -40,21 +40,21 @@ def encode_posterior(family: FamilyPosterior) -> bytes:
 def describe_posterior(payload: bytes) -> dict:
     """The family's names, status and diagnostics, without unpacking its arrays."""
     size, _ = _SIZES.unpack_from(payload)
-    return json.loads(zlib.decompress(payload[_SIZES.size : _SIZES.size + size]))
+    return json.loads(decompress(payload[_SIZES.size : _SIZES.size + size]))
 
 
 def decode_posterior(payload: bytes, draws: bool = True) -> FamilyPosterior:
     description = describe_posterior(payload)
     pairs_start, draws_start = _SIZES.size + np.cumsum(_SIZES.unpack_from(payload))
     pairs_shape, *shapes = description["shapes"]
-    pairs = np.frombuffer(zlib.decompress(payload[pairs_start:draws_start]), "<u2")
+    pairs = np.frombuffer(decompress(payload[pairs_start:draws_start]), "<u2")
     return FamilyPosterior(
         description["name"],
         tuple(description["genes"]),
         np.array(description["species"], np.int32),
         description["status"],
         description["reason"],
-        _decode_draws(zlib.decompress(payload[draws_start:]), shapes) if draws and shapes else (),
+        _decode_draws(decompress(payload[draws_start:]), shapes) if draws and shapes else (),
         pairs.reshape(pairs_shape),
         description["diagnostics"],
         tuple(description["empty_genes"]),

@@ -1,0 +1,82 @@
+"""How long each part of a run lasts. Everything here counts sweeps or rounds, and never time."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from statistics import median_high
+
+from reconcile.inputs.families import FamilySource
+
+CHAINS = 2
+DRAWS = 50  # stored of each chain, for the genome and for every family
+
+WARMUP = 40  # rounds of the joint phase, or sweeps of a family that starts after it
+BURN_IN_SHARE = 0.25  # of all sweeps so far, so that a longer run also drops a longer stuck start
+KEPT = 256  # samples that a chain holds at most, times the effort; thinning leaves at least half
+MOST_KEPT_NODES = 5_000_000  # bounds a giant's memory at a high effort
+
+REFRESHES = 2  # rounds of classes and reconciliations after each sweep of the joint phase
+ROUNDS_PER_CHECK = 10
+MOST_ROUNDS = 400  # times the effort
+JOINT_FAMILIES = 1000
+JOINT_GENES = 50_000
+GIANT = 250  # genes
+
+CHECK_GROWTH = 1.25
+MOST_SWEEPS = 3000  # of each chain, times the effort
+
+SHORTEST = WARMUP + DRAWS + 1  # the fewest sweeps that give every stored draw a sample
+
+
+def burn_in(sweeps: int) -> int:
+    return max(WARMUP, int(BURN_IN_SHARE * sweeps))
+
+
+def stride(sweeps: int, effort: float, nodes: int = 1) -> int:
+    """Samples are kept at multiples of this. A power of two, so that a later stride only drops some."""
+    capacity = max(KEPT, min(KEPT * min(effort, 8), MOST_KEPT_NODES / nodes))
+    return stride_for(sweeps - burn_in(sweeps), capacity)
+
+
+def stride_for(sweeps: int, capacity: float) -> int:
+    return 1 << (max(math.ceil(sweeps / capacity), 1) - 1).bit_length()
+
+
+def draw_at(sweep: int) -> int:
+    """The global draw that a sweep of the finish is under. The period is odd, so any stride meets all."""
+    return sweep % (DRAWS | 1) % DRAWS
+
+
+def most_rounds(effort: float) -> int:
+    return max(SHORTEST, round(MOST_ROUNDS * effort))
+
+
+def most_sweeps(effort: float) -> int:
+    return max(SHORTEST, round(MOST_SWEEPS * effort))
+
+
+def next_check(sweeps: int, effort: float) -> int:
+    """Checks grow apart, so they cost little and give a family few chances to pass by luck."""
+    grown = max(SHORTEST, math.ceil(CHECK_GROWTH * sweeps))
+    return min(grown, most_sweeps(effort)) if sweeps < most_sweeps(effort) else sweeps + DRAWS + 1
+
+
+def joint_size_limit(families: Sequence[FamilySource]) -> int | None:
+    """The most genes of a joint family, where that leaves some out. Giants that are the rule stay in."""
+    sizes = [family.genes for family in families if not family.skip_reason]
+    return GIANT if median_high(sizes) <= GIANT < max(sizes) else None
+
+
+def joint_families(families: Sequence[FamilySource], seed: int) -> list[int]:
+    """The places of the families that move with the master: in a huge study, a random subset."""
+    limit = joint_size_limit(families) or math.inf
+    able = [
+        place for place, family in enumerate(families) if not family.skip_reason and family.genes <= limit
+    ]
+    able.sort(key=lambda place: hashlib.sha256(ascii((seed, families[place].name)).encode()).digest())
+    chosen, genes = [], 0
+    for place in able[:JOINT_FAMILIES]:
+        if genes < JOINT_GENES:
+            chosen.append(place)
+            genes += families[place].genes
+    return sorted(chosen)

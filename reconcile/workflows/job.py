@@ -1,0 +1,103 @@
+"""One job of a run, as its master sees it: check, claim the folder, sample, and write the results."""
+
+import signal
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import NoReturn
+
+from mpi.stop import SIGNALS, Stop, handling
+from mpi.world import assemble
+from reconcile.errors import InputError, Stopped
+from reconcile.inputs.problems import counted
+from reconcile.inputs.settings import read_settings
+from reconcile.run.driver import Driver
+from reconcile.run.progress import Progress
+from reconcile.store.claim import check_folder, claim, settings_identity, study_identity
+from reconcile.store.progress import clock_time
+from reconcile.store.writer import RunStore, Shard
+from reconcile.workflows.check import checked_study
+
+
+def run_job(
+    study_file: Path, phase: str, share: tuple[int, int] | None, stop: Stop, began: float, bar: bool
+) -> None:
+    shard = share and Shard(*share)
+    with ExitStack() as held:
+        with assemble(stop, InputError) as team:
+            settings = read_settings(study_file)
+            folder = settings.output
+            if settings.time_limit:
+                stop.deadline = (
+                    time.monotonic() - (time.time() - began) + _working_seconds(settings.time_limit)
+                )
+            check_folder(folder)
+            study = None if shard else checked_study(settings)
+            identity = study_identity(study) if study else settings_identity(settings)
+            held.enter_context(
+                claim(folder, identity, shard.number if shard else 0, create=phase != "merge" and not shard)
+            )
+            with ExitStack() as speaking:  # so that a failure is logged before the ranks abort
+                progress = speaking.enter_context(Progress(folder, team.size, shard, bar))
+                store = RunStore(folder, progress.warn, shard)
+                driver = Driver(team, store, progress)
+                if study:
+                    families = counted(len(study.families), "family", "families")
+                    progress.say(
+                        f"{families} of {len(study.species.tips)} species, on {counted(team.size, 'rank')}."
+                    )
+                    for note in study.notes:
+                        progress.say(note)
+                    for warning in study.warnings:
+                        progress.warn(warning)
+                study, genome = (
+                    driver.joint(study) if study and phase != "merge" else driver.after_joint(settings)
+                )
+                finished_before = len(store.posteriors)
+                if phase in ("all", "sample"):
+                    driver.finish(study, genome, shard)
+                held.push(speaking.pop_all())
+
+        if shard or phase in ("joint", "sample"):
+            progress.say(f"{'This shard' if shard else f'The {phase} phase'} is done.")
+            return
+        # The other ranks have left. A job that samples nothing is never cut short here, or none could end.
+        progress.begin("Writing the results")
+        with _interruptible(stop, by_deadline=len(store.posteriors) > finished_before):
+            from reconcile.results.write import write_results
+
+            statuses = Counter(driver.merge(study, genome))
+            write_results(folder)
+        tally = ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items()))
+        progress.say(f"Done in {clock_time(time.time() - began)}. Families: {tally}. Results are in {folder}")
+
+
+def _working_seconds(limit: timedelta) -> float:
+    """What is left of a time limit, after a margin for reaching a safe point and saving."""
+    seconds = limit.total_seconds()
+    return seconds - min(max(seconds / 10, 1.5), 300.0)
+
+
+@contextmanager
+def _interruptible(stop: Stop, by_deadline: bool) -> Iterator[None]:
+    """Stop at once, since there is nothing left to save."""
+
+    def leave(*_: object) -> NoReturn:
+        raise Stopped("Sampling is done, and the results are still to be written.")
+
+    if by_deadline and stop.wanted:
+        leave()
+    left = stop.deadline - time.monotonic()
+    timed = by_deadline and left < 1e9 and threading.current_thread() is threading.main_thread()
+    with handling(leave, (*SIGNALS, signal.SIGALRM) if timed else SIGNALS):
+        try:
+            if timed:
+                signal.setitimer(signal.ITIMER_REAL, max(left, 0.01))
+            yield
+        finally:
+            if timed:
+                signal.setitimer(signal.ITIMER_REAL, 0)
