@@ -7,6 +7,7 @@ import numpy as np
 
 from reconcile.errors import InputError
 from reconcile.inputs.families import MAX_GENES, CladeCounts
+from reconcile.inputs.files import numbered_lines
 
 ALE_SIGNATURE = "#constructor_string"
 
@@ -21,10 +22,10 @@ class _Sections:
         self.line = 0
         self.rows: dict[str, list[tuple[int, str]]] = {}
         section: list[tuple[int, str]] = []
-        for self.line, row in enumerate(map(str.strip, text.rstrip().split("\n")), 1):
+        for self.line, row in numbered_lines(text):
             if row.startswith("#"):
-                section = self.rows.setdefault(row[1:], [])
-            elif row:
+                section = self.rows.setdefault(row[1:].rstrip(), [])
+            else:
                 section.append((self.line, row))
 
     def read(self, section: str, splits: int = -1) -> Iterator[list[str]]:

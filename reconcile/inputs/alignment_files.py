@@ -6,13 +6,16 @@ import string
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from reconcile.errors import InputError
-from reconcile.inputs.files import read_text
+from reconcile.inputs.families import MAX_GENES
+from reconcile.inputs.files import MEGABYTE, read_text
 
 Records = list[tuple[str, str]]  # labels and sequences
 
+_MAX_RECORDS = 10 * MAX_GENES  # up to here they are counted, for the message
 _SIGNATURES = {
     "fasta": r">",
     "nexus": r"#NEXUS",
@@ -32,7 +35,7 @@ def alignment_format(text: str) -> str | None:
 
 
 def read_records(path: Path) -> Records:
-    text = read_text(path)
+    text = read_text(path, 250 * MEGABYTE)
     signature = _SIGNATURE.search(text, 0, 10_000)
     if not signature:
         cause = "is not FASTA, PHYLIP, NEXUS, Clustal or Stockholm" if text.strip() else "is empty"
@@ -52,7 +55,11 @@ def read_records(path: Path) -> Records:
 def _fasta(text: str) -> Records:
     from Bio.SeqIO.FastaIO import SimpleFastaParser
 
-    return [(label, letters.replace("\t", "")) for label, letters in SimpleFastaParser(io.StringIO(text))]
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")  # a quarter of a StringIO's size
+    records = list(islice(SimpleFastaParser(lines), _MAX_RECORDS + 1))
+    if len(records) > _MAX_RECORDS:
+        raise ValueError(f"it has over {_MAX_RECORDS:,} sequences, and a family's limit is {MAX_GENES:,}")
+    return [(label, letters.replace("\t", "")) for label, letters in records]
 
 
 def _nexus(text: str) -> Records:

@@ -30,7 +30,6 @@ class Assigner:
         self._species = species
         self._pattern = re.compile(pattern) if pattern else None
         self._finder = SpeciesInNames(species.names if species else (), settings.species_in_name)
-        self._spellings: dict[str, str] = {}
         self._read = cache(self._read_species)
 
     def assign(self, labels: Sequence[str], table: GeneTable | None, in_tree: bool) -> Assignment:
@@ -85,7 +84,7 @@ class Assigner:
     def _read_species(self, names: tuple[str, ...]) -> tuple[str, str]:
         """The one species that some spellings mean, or else what is wrong."""
         if self._species is None:
-            meant = [self._spellings.setdefault(loose(name), name) for name in names]
+            meant = list({loose(name): name for name in names}.values())
         else:
             for name in names:
                 if len(self._species.readings(name)) != 1:

@@ -3,13 +3,17 @@
 import gzip
 import io
 import json
+import re
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from reconcile.errors import InputError
 
 MEGABYTE = 1 << 20
 MAX_FILE_BYTES = 500 * MEGABYTE  # after decompression
+
+_LINE = re.compile(r"\S.*")
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
@@ -29,13 +33,21 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 
 def _read_bytes(path: Path, limit: int) -> bytes:
-    blocks: list[bytes] = []
     with path.open("rb") as raw:
         stream = gzip.open(raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw  # noqa: SIM115
-        while block := stream.read(MEGABYTE):
-            blocks.append(block)
-            if len(blocks) * MEGABYTE > limit:
-                raise InputError(
-                    f"{path}: holds more than the limit of {limit // MEGABYTE} MB for this file."
-                )
-    return b"".join(blocks)
+        data = stream.read(MEGABYTE)
+        if len(data) < MEGABYTE:
+            return data
+        stream.seek(limit)  # which holds nothing in memory, however far a small file inflates
+        if stream.read(1):
+            raise InputError(f"{path}: holds more than {limit // MEGABYTE} MB, the limit for such a file.")
+        stream.seek(0)
+        return stream.read()
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, one at a time, without their leading space."""
+    number, at = 1, 0
+    for line in _LINE.finditer(text):
+        number, at = number + text.count("\n", at, line.start()), line.end()
+        yield number, line[0]

@@ -5,7 +5,7 @@ from typing import Literal
 
 from reconcile.errors import InputError
 from reconcile.inputs.discovery import FamilyFiles
-from reconcile.inputs.files import read_text
+from reconcile.inputs.files import MEGABYTE, numbered_lines, read_text
 from reconcile.inputs.problems import capped
 
 _TREE_KEYS = ("gene_tree", "starting_gene_tree")
@@ -57,7 +57,7 @@ def _entries(path: Path) -> dict[str, dict[str, tuple[int, str]]]:
     """Each family's values by key, with their lines. The key "-" is the family's own line."""
     families: dict[str, dict[str, tuple[int, str]]] = {}
     keys = None
-    for line, text in enumerate(read_text(path).split("\n"), 1):
+    for line, text in numbered_lines(read_text(path, 50 * MEGABYTE)):
         text = text.partition("#")[0].strip()
         key, equals, value = (part.strip() for part in text.partition("="))
         if text.startswith("-") and (name := " ".join(text[1:].split())):

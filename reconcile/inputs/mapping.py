@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from reconcile.errors import InputError
-from reconcile.inputs.files import read_text
+from reconcile.inputs.files import numbered_lines, read_text
 from reconcile.inputs.names import Names, loose
 from reconcile.inputs.tables import Row, read_rows
 
@@ -99,7 +99,8 @@ def _columns(rows: list[list[str]], species: Names | None, genes: Names) -> tupl
 
 def _orthofinder_pairs(path: Path) -> Iterator[tuple[str, str]]:
     """A column a species. Alignments and trees may put the species before a gene's name."""
-    header, *rows = (line.split("\t") for line in read_text(path).strip().split("\n"))
+    rows = (line.split("\t") for _, line in numbered_lines(read_text(path)) if "\t" in line)
+    header = [name.strip() for name in next(rows, [])]
     for row in rows:
         for name, cell in zip(header, row, strict=False):
             if name not in _ORTHOFINDER_HEADINGS:

@@ -3,16 +3,19 @@
 import difflib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Literal, NamedTuple
+
+from reconcile.errors import InputError
 
 _WORD = re.compile(r"[^\W_]+")
 
 
 def loose(name: str) -> str:
     """What is left of a name when letter case, and space against underscore, do not count."""
-    return "_".join(unicodedata.normalize("NFC", name).casefold().split())
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 class Names:
@@ -38,6 +41,17 @@ class Names:
         return f"{name!r} is not a species of the study" + "".join(
             f" (the nearest is {n!r})" for n in nearest
         )
+
+
+def usual_spellings(names: Iterable[str]) -> dict[str, str]:
+    """With no species tree to say how species are spelt: each name's commonest spelling."""
+    usual: dict[str, str] = {}
+    counts = Counter(names)
+    for name in sorted(counts, key=lambda name: (-counts[name], name)):
+        first = usual.setdefault(" ".join(_words(name)) or name, name)
+        if loose(first) != loose(name):
+            raise InputError(f"{first!r} and {name!r} may be one species or two. Spell them alike, or apart.")
+    return {name: usual[" ".join(_words(name)) or name] for name in counts}
 
 
 class Mention(NamedTuple):
@@ -83,7 +97,7 @@ class SpeciesInNames:
 
 
 def _words(name: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFC", name).casefold())
+    return _WORD.findall(unicodedata.normalize("NFKC", name).casefold())
 
 
 def _longest(gene: str, mentions: list[Mention]) -> list[str]:

@@ -13,7 +13,7 @@ from reconcile.inputs.discovery import FamilyFiles, find_families, list_files
 from reconcile.inputs.files import read_text
 from reconcile.inputs.generax import read_families_file
 from reconcile.inputs.mapping import GeneTable
-from reconcile.inputs.names import Names
+from reconcile.inputs.names import Names, usual_spellings
 from reconcile.inputs.observation import outside_filter
 from reconcile.inputs.problems import SHOWN, Findings, some
 from reconcile.inputs.residues import HOW_TO_ALIGN, UNALIGNED, misfit, study_states
@@ -110,6 +110,13 @@ def enrol(
                 )
         else:
             empty_genes += _assign(member, assigner, shared_table(path), states, settings, findings)
+    if species is None:
+        usual = usual_spellings(name for member in readable for name in member.species)
+        for member in readable:
+            member.species = [usual[name] for name in member.species]
+    for member in readable:
+        if not member.skip_reason and member.species and all(member.species):
+            member.skip_reason = outside_filter(member.genes, len(set(member.species)), settings.observed)
     if empty_genes:
         findings.warnings.append(
             f"Genes with no residues are left out, and get no calls: {some(empty_genes, 20)}."
@@ -155,12 +162,10 @@ def _assign(
         if cause := misfit(survey.composition, states, settings.sequence_type != "auto"):
             member.skip_reason = f"{path}: {cause}"
     if len(set(genes)) < len(genes):
-        repeated = sorted(gene for gene in set(genes) if genes.count(gene) > 1)
+        repeated = [gene for gene, times in Counter(genes).items() if times > 1]
         member.skip_reason = f"{path}: more than one sequence is named {some(repeated)}. Rename them."
     if not member.genes:
         member.skip_reason = f"{path}: holds no residues."
-    if not member.skip_reason and not faults:
-        member.skip_reason = outside_filter(member.genes, len(set(member.species)), settings.observed)
     return empty
 
 

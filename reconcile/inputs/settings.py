@@ -29,6 +29,8 @@ _CLOCK = re.compile(r"(?:(\d+)-)?(\d+):(\d\d):(\d\d)")
 
 
 def _resolve(path: Path, info: ValidationInfo) -> Path:
+    if "\0" in str(path) or len(str(path)) > 4000:
+        raise ValueError("it is not a path")
     folder = (info.context or {}).get("folder", Path.cwd())
     return Path(os.path.realpath(folder)) / os.path.expanduser(path)  # noqa: PTH111
 
@@ -55,7 +57,7 @@ def _one_or_many(value: Any) -> Any:
 def _gene_pattern(pattern: str) -> str:
     try:
         groups = re.compile(pattern).groups
-    except re.error as error:
+    except (re.error, RecursionError, OverflowError) as error:
         raise ValueError(f"is not a regular expression: {error}") from error
     if groups != 1:
         raise ValueError("needs exactly one (group), around the species' name")
@@ -187,7 +189,7 @@ def read_settings(path: Path | str) -> Settings:
     try:
         # Every value stays text until the schema types it, or YAML would read the species NO as false,
         # the account 0123 as 83, and 23:00:00 as a number.
-        document = yaml.compose(read_text(path, MEGABYTE), yaml.BaseLoader)
+        document = yaml.compose(read_text(path, MEGABYTE).replace("\N{NO-BREAK SPACE}", " "), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else path
@@ -238,4 +240,4 @@ def _explain(fault: Mapping[str, Any], path: Path, lines: dict[str, int]) -> str
     cause = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     if fault["type"] == "model_type":
         cause = f"it should hold the keys {', '.join(BLOCKS[f'{key}.'].model_fields)}"
-    return f"{where}: `{key}` is {fault['input']!r}: {cause}." if key else f"{where}: {cause}."
+    return f"{where}: `{key}` is {repr(fault['input'])[:200]}: {cause}." if key else f"{where}: {cause}."

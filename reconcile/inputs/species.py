@@ -35,7 +35,9 @@ def read_species_tree(path: Path) -> Tree:
     text = read_tree_text(path, read_text(path, 50 * MEGABYTE))
     try:
         tree, end = read_next(text.newick)
-        while tree and _ANOTHER_TREE.match(text.newick, end):
+        for _ in range(100):  # a longer sample of one topology is that topology
+            if not tree or not _ANOTHER_TREE.match(text.newick, end):
+                break
             other, end = read_next(text.newick, end)
             if not other or other.leaves != tree.leaves or not np.array_equal(other.parent, tree.parent):
                 raise InputError(f"{path}: holds several different trees. Keep the one species tree.")

@@ -79,8 +79,8 @@ def load_study(settings: Settings, findings: Findings | None = None) -> Study:
             species = _settle_species(tree, present, outgroup, settings, findings)
     with findings.under("Missing fractions"):
         if settings.missing and (names or not settings.missing.exists()):
-            fractions, strangers = read_missing(settings.missing, names or Names(()))
-            findings.warnings += capped([f"{stranger}, so its row is unused." for stranger in strangers])
+            fractions, spare_rows = read_missing(settings.missing, names or Names(()))
+            findings.warnings += spare_rows
     findings.stop_on_problems()
     assert species is not None
 

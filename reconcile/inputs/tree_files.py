@@ -10,7 +10,7 @@ from reconcile.trees.newick import unquote_name
 
 _COMMENT = r"\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]"
 _QUOTED = r"'(?:[^'\n]++|'')*+'"
-_GAP = rf"(?:\s++|{_COMMENT})*+"
+_GAP = rf"(?:[\s;]++|{_COMMENT})*+"
 _STATEMENT = re.compile(rf"{_GAP}(\w*+)((?:[^;'\[]++|{_QUOTED}|{_COMMENT}|')*+)(;?)")
 _TREE_NAME = re.compile(rf"(?:[^='\[(]++|{_QUOTED}|{_COMMENT})*+=")
 _TOKEN = re.compile(rf'{_COMMENT}|({_QUOTED}|"[^"\n]*+"|[^\s,\[]++|,)')
@@ -27,7 +27,7 @@ class TreeText(NamedTuple):
 def read_tree_text(path: Path, text: str | None = None) -> TreeText:
     text = read_text(path) if text is None else text
     if text.lstrip()[:6].upper() == "#NEXUS":
-        return _from_nexus(path, text.replace("#", " ", 1).replace(text.lstrip()[1:6], "", 1))
+        return _from_nexus(path, re.sub("#.{5}", "", text, count=1))
     if first := _FIRST_TREE.search(text):  # past any title, or PAML's line of counts
         text = "\n" * text.count("\n", 0, first.start()) + text[first.start() :]
     elif not re.fullmatch(r"\s*+[^\n>;()]++;\s*+", text):  # a tree of one leaf
@@ -47,7 +47,7 @@ def _from_nexus(path: Path, text: str) -> TreeText:
             line = text.count("\n", 0, statement.end()) + 1
             raise InputError(f"{path}, line {line}: a [comment is never closed.")
         if command == "translate":
-            translation = _translation(statement[2], path, text.count("\n", 0, statement.start(1)) + 1)
+            translation = _translation(statement, path)
         elif command in ("tree", "utree") and not has_consensus:
             name = _TREE_NAME.match(statement[2])
             kept = statement.start(2) + (name.end() if name else 0)
@@ -61,14 +61,15 @@ def _from_nexus(path: Path, text: str) -> TreeText:
     return TreeText(newick.encode(), translation, from_mcmc)
 
 
-def _translation(text: str, path: Path, line: int) -> dict[str, str]:
+def _translation(statement: re.Match[str], path: Path) -> dict[str, str]:
     entries: list[list[str]] = [[]]
-    for token in filter(None, _TOKEN.findall(text)):
+    for token in filter(None, _TOKEN.findall(statement[2])):
         if token == ",":
             entries.append([])
         else:
             entries[-1].append(unquote_name(token))
     pairs = [(words[0], " ".join(words[1:])) for words in entries if words]
     if not all(name for _, name in pairs) or len(dict(pairs)) < len(pairs):
+        line = statement.string.count("\n", 0, statement.start(1)) + 1
         raise InputError(f"{path}, line {line}: the translate block must give each label one name.")
     return dict(pairs)

@@ -20,6 +20,7 @@ from reconcile.trees.newick import NewickError, Tree, read_next
 
 MCMC_BURN_IN = 0.25
 
+_TABLE_ROW = re.compile(r"""\W*+(family\W++tree|tree\W++family)\b|[^(\[]++(?<=[\t,; "])[(\[][^,]*+,""", re.I)
 # As MrBayes, BEAST, FigTree, NHX and RAxML put a support in a comment.
 _SUPPORT = re.compile(
     r"(?:[&,](?:prob|posterior|label|support)=\"?|:B=|\[)(\d++\.?\d*+(?:[eE][-+]?\d\d?)?)[\",:\]]"
@@ -58,6 +59,9 @@ def read_trees(paths: tuple[Path, ...], burn_in: float | None) -> Trees:
 
 def read_table_trees(path: Path, family: str, burn_in: float | None) -> Trees:
     rows = tree_table(path)[family]
+    for line, tree in rows:
+        if not tree.startswith(("(", "[")) and not re.fullmatch(r"[^();]+;", tree):
+            raise InputError(f"{path}, line {line}: the row holds no Newick tree.")
     text = "\n".join(tree if tree.endswith(";") else f"{tree};" for _, tree in rows)
     try:
         return _parse(TreeText(text.encode(), {}), burn_in or 0.0, None)
@@ -73,23 +77,31 @@ def tree_table(path: Path) -> dict[str, list[tuple[int, str]]]:
 
 @lru_cache(maxsize=1)
 def _tree_table(path: Path, *_version: int) -> dict[str, list[tuple[int, str]]]:
-    def fits(cells: list[str]) -> bool:
-        return (
-            not cells[0].startswith(("(", "[")) and "=" not in cells[0] and cells[1].startswith(("(", "[&"))
-        )
-
-    rows, separator = read_rows(path, fits)
+    if not _is_table(read_text(path)):
+        return {}
+    rows, separator = read_rows(path, lambda cells: any(cell.startswith(("(", "[&")) for cell in cells))
     families: dict[str, list[tuple[int, str]]] = {}
+    started, name_at, tree_at = False, 0, 1
     for line, cells in rows:
-        if len(cells) > 1 and (fits(cells) or (separator == "\t" and cells[1].endswith(";"))):
+        headings = [cell.lower() for cell in cells[:20]]
+        if "family" in headings and "tree" in headings:
+            started, name_at, tree_at = True, headings.index("family"), headings.index("tree")
+        elif cells and (started or (len(cells) > 1 and re.search(r"^[(\[]|;$", cells[1]))):
+            started, rest = True, cells[tree_at:] or [""]
             # Without quotes, a tree's own commas or spaces split it too.
-            tree = cells[1] if separator == "\t" or cells[1].endswith(";") else separator.join(cells[1:])
-            families.setdefault(cells[0], []).append((line, tree))
-        elif families and cells and cells[0].lower() != "family":  # it fails, and is listed, on its own
-            families.setdefault(cells[0], []).append((line, f"({' '.join(cells[1:])}"))
-        elif line > 20 or (cells and cells[0].startswith(("(", "[", "#NEXUS", ALE_SIGNATURE))):
-            break
+            tree = rest[0] if separator == "\t" or rest[0].endswith(";") else separator.join(rest)
+            families.setdefault(cells[min(name_at, len(cells) - 1)], []).append((line, tree))
     return families
+
+
+def _is_table(text: str) -> bool:
+    """Whether a header, or a name and then a tree, comes before any line that starts a file of trees."""
+    for line in map(str.strip, text[:1_000_000].split("\n", 20)[:20]):
+        if line.lower().startswith(("(", "[", "#nexus", ALE_SIGNATURE)):
+            return False
+        if _TABLE_ROW.match(line) and not (line.endswith(")") and "\t" not in line):  # a title's brackets
+            return True
+    return False
 
 
 def _parse(text: TreeText, burn_in: float, order: tuple[str, ...] | None) -> Trees:

@@ -23,6 +23,8 @@ from reconcile.trees.scanner import (
     scan_tree,
 )
 
+MAX_FOREST_NODES = 50_000_000
+
 _STRANGER, _REPEATED, _INCOMPLETE = range(len(FAULTS), len(FAULTS) + 3)
 _QUOTE, _DOUBLE_QUOTE, _SLASH = b"'\"/"
 
@@ -58,6 +60,8 @@ def read_forest(text: bytes, leaves: Sequence[str]) -> Forest:
     )
     # A tree has a comma less than it has leaves, so the text's size bounds the arrays' size.
     most = text.count(b",") // (len(leaves) - 1) if len(leaves) > 1 else text.count(b";") + 1
+    if 2 * most * len(leaves) > MAX_FOREST_NODES:
+        raise NewickError(f"the trees have over {MAX_FOREST_NODES:,} nodes in all, so thin them", text, 0)
     shape = (most + 1, 2 * len(leaves) - 1)
     forest = Forest(
         np.zeros(most + 1, np.int32),

@@ -128,7 +128,7 @@ def scan_tree(text: Text, start: int, nodes: Nodes) -> tuple[int, int, int]:
             continue
         if wants_length:
             length[node], at = scan_number(text, at)
-            if not math.isfinite(length[node]):
+            if not abs(length[node]) < 1e33:  # NaN, or too large to add up in float32
                 return count, at, _BAD_LENGTH
             wants_length = False
             continue
