@@ -75,7 +75,7 @@ class Changes:
         columns = (
             Text(names, np.repeat(np.arange(len(names)), [len(found) for found in levels])[called]),
             Text(self.species.names, np.concatenate(branches)[called]),
-            level[called] / CERTAIN,
+            (level[called] / CERTAIN).round(4),  # a share of the draws, as it was before it was quantised
             ranking.q_value[level[called]],
             *np.concatenate(sizes, axis=1)[:, called],
         )

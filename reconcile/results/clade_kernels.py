@@ -27,6 +27,23 @@ def sum_below(parent: Indices, values: Counts) -> Counts:
 
 
 @kernel
+def number_distinct(keys: Counts) -> tuple[Counts, Counts]:
+    """Where each distinct key first occurs, and every key's number among them. Quicker than sorting."""
+    slots = np.zeros(2 * len(keys) + 1, np.int64)  # a number plus one
+    first, numbers, distinct = np.zeros(len(keys), np.int64), np.zeros(len(keys), np.int64), 0
+    for index in range(len(keys)):
+        slot = keys[index] % len(slots)
+        while slots[slot] and keys[first[slots[slot] - 1]] != keys[index]:
+            slot = (slot + 1) % len(slots)
+        if not slots[slot]:
+            first[distinct] = index
+            distinct += 1
+            slots[slot] = distinct
+        numbers[index] = slots[slot] - 1
+    return first[:distinct], numbers
+
+
+@kernel
 def best_splits(splits: Counts, probability: Floats) -> Counts:
     """[clade] the split that gives its subtree the highest summed clade probability; -1 for a gene.
 

@@ -71,7 +71,9 @@ class Family:
         """The summary tree, or one of the posterior's draws, in NHX."""
         tree, tags = self._tagged(draw)
         supports = [str(node.get("B", "")) for node in tags[len(self.genes) :]]
-        text = write_newick(tree.parent, [*self.genes, *supports], tree.length, tags)
+        text = write_newick(
+            tree.parent, [*self.genes, *supports], tree.length if tree.length.any() else None, tags
+        )
         # A lone gene's name starts its table cell.
         return f"'{text}".replace("[", "'[", 1) if text.startswith(FORMULA_STARTS) else text
 

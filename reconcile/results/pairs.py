@@ -24,7 +24,7 @@ class Pairs(NamedTuple):
     orthology: Levels  # [chain, pair]
 
     def where(self, keep: NDArray[np.bool_]) -> "Pairs":
-        return Pairs(self.first[keep], self.second[keep], self.orthology[:, keep])
+        return Pairs(self.first[keep], self.second[keep], self.orthology.compress(keep, axis=1))
 
 
 class Question(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 
 from reconcile.arrays import Counts, Floats, Indices
 from reconcile.model.reconciled import Reconciled
-from reconcile.results.clade_kernels import best_splits
+from reconcile.results.clade_kernels import best_splits, number_distinct
 from reconcile.results.draws import Draws
 from reconcile.trees.species import SpeciesTree
 
@@ -20,14 +20,14 @@ class SummaryTree(NamedTuple):
 def summary_tree(draws: Draws) -> SummaryTree:
     """The tree of highest summed clade probability, among all that the sampled splits can build."""
     genes, nodes = draws.genes, draws.parent.shape[1]
-    _, example, clade = np.unique(draws.keys.ravel(), return_index=True, return_inverse=True)
+    example, clade = number_distinct(draws.keys.ravel())
     seen = np.bincount(clade)
     probability = seen / len(draws)
     length = np.bincount(clade, draws.length.ravel()) / seen
     size = draws.sizes.ravel()[example]
     clade = clade.reshape(-1, nodes)
 
-    splits, split_of = _sampled_splits(draws.parent, clade, size)
+    splits, split_of = _sampled_splits(draws, clade, size)
     best = best_splits(splits, probability)
     chosen = [int(size.argmax())]
     for member in chosen:  # grows as it is read
@@ -56,16 +56,16 @@ def summary_tree(draws: Draws) -> SummaryTree:
     return SummaryTree(tree, probability[clades], np.concatenate([np.zeros(genes), duplication[best[inner]]]))
 
 
-def _sampled_splits(parent: Indices, clade: Counts, size: Counts) -> tuple[Counts, Counts]:
+def _sampled_splits(draws: Draws, clade: Counts, size: Counts) -> tuple[Counts, Counts]:
     """The distinct rows of (clade, part, part), smaller clades first, and each inner node's row."""
-    genes = (parent.shape[1] + 1) // 2
-    by_parent = np.argsort(parent, axis=1)[:, 1:]  # the root sorts first, then sisters side by side
+    by_parent = np.argsort(draws.parent, axis=1)[:, 1:]  # the root sorts first, then sisters side by side
     parts = np.take_along_axis(clade, by_parent, axis=1)
     left, right = parts[:, ::2].ravel(), parts[:, 1::2].ravel()
-    whole, first, second = clade[:, genes:].ravel(), np.minimum(left, right), np.maximum(left, right)
-    names = np.ravel_multi_index((size[whole], whole, first), (genes + 1, len(size), len(size)))
-    _, example, split_of = np.unique(names, return_index=True, return_inverse=True)
-    return np.stack([whole[example], first[example], second[example]], axis=1), split_of
+    whole, first, second = clade[:, draws.genes :].ravel(), np.minimum(left, right), np.maximum(left, right)
+    example, split_of = number_distinct(draws.keys[:, draws.genes :].ravel() + first)
+    order = np.argsort(size[whole[example]], kind="stable")
+    example = example[order]
+    return np.stack([whole[example], first[example], second[example]], axis=1), np.argsort(order)[split_of]
 
 
 def _consistent(species: SpeciesTree, children: Counts, position: list[int]) -> Indices:

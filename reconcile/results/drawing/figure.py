@@ -1,6 +1,6 @@
 """The picture of a family's summary tree."""
 
-from collections import Counter
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from reconcile.results.history import Event, unfold
 from reconcile.store.files import replacing
 
 _SURE = 0.95
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#a0509b", "#b58200", "#3aa0d8", "#7a4a2b", "#555555")
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#a0509b", "#b58200", "#3aa0d8", "#7a4a2b", "#d6478f")
 _TUBE, _INK, _FAINT = "#ebedf0", "#1c2128", "#69717c"
 _MARKERS = {"speciation": ("o", 3.6), "duplication": ("s", 5.2), "loss": ("x", 3.6)}
 _MAX_PIXELS = 60e6
@@ -53,14 +53,15 @@ def _draw_species(axes: Axes, family: Family, layout: Layout) -> None:
     tips = len(family.species.tips)
     for branch, (name, band) in enumerate(zip(family.species.names, layout.bands, strict=True)):
         if branch < tips:
-            axes.text(band.right + 3, band.top - 1, name, size=7.5, weight="bold", style="italic", color=_INK)
+            line = band.top if branch in family.posterior.species else (band.top + band.bottom) / 2 + 2.5
+            axes.text(band.right + 3, line, name, size=7.5, weight="bold", style="italic", color=_INK)
         else:
             axes.text(band.left + 2, band.top - 2, name, size=6, color=_FAINT)
 
 
 def _draw_genes(axes: Axes, family: Family, events: list[Event], layout: Layout) -> None:
     x, y, summary = layout.x, layout.y, family.summary
-    colours = _colours(events)
+    colours = _colours(events, len(family.species.tips))
     lines = [[(layout.bands[events[0].branch].left, y[0]), (x[0], y[0])]]
     lines += [
         [(x[event.parent], y[event.parent]), (x[event.parent], y[index]), (x[index], y[index])]
@@ -92,21 +93,13 @@ def _marker(kind: str, colour: str, sure: bool) -> dict[str, Any]:
     return {"marker": shape, "ms": size, "color": colour, "mfc": face, "mew": 0.8, "ls": "", "clip_on": False}
 
 
-def _colours(events: list[Event]) -> list[str]:
-    """Each copy at the oldest node that has several gets a colour, which its descendants keep."""
-    branches = [event.branch for event in events if event.kind == "speciation"]
-    crowded = [branch for branch, copies in Counter(branches).items() if copies > 1]
-    oldest = (
-        max(crowded, key=branches.count, default=-1) if events[0].branch not in crowded else events[0].branch
-    )
-    colours: list[str] = []
-    used = 0
-    for event in events:
-        if event.kind == "speciation" and event.branch == oldest:
-            colours.append(_COLOURS[used % len(_COLOURS)])
-            used += 1
-        else:
-            colours.append(colours[event.parent] if event.parent >= 0 else _INK)
+def _colours(events: list[Event], tips: int) -> list[str]:
+    """A duplication in an ancestor gives its second copy a new colour, the oldest ones first."""
+    colours, palette = [_INK] * len(events), cycle(_COLOURS)
+    for index in sorted(range(1, len(events)), key=lambda index: -events[index].branch):
+        _, branch, _, parent = events[index]
+        is_second = events[parent].kind == "duplication" and index != parent + 1
+        colours[index] = next(palette) if is_second and branch >= tips else colours[parent]
     return colours
 
 
@@ -124,7 +117,9 @@ def _draw_caption(axes: Axes, family: Family, events: list[Event]) -> None:
     axes.text(0, -34, f"{family.name}: {counts}{doubt}", size=9, weight="bold", color=_INK)
     keys = [
         *(axes.plot([], [], label=kind, **_marker(kind, _INK, True))[0] for kind in _MARKERS),
-        axes.plot([], [], label=f"event under {_SURE}", **_marker("duplication", _INK, False))[0],
+        axes.plot(
+            [], [], label=f"hollow: event's probability < {_SURE}", **_marker("duplication", _INK, False)
+        )[0],
     ]
     axes.legend(
         handles=keys,
@@ -139,4 +134,10 @@ def _draw_caption(axes: Axes, family: Family, events: list[Event]) -> None:
         handletextpad=0,
         columnspacing=0.8,
     )
-    axes.text(0, -8, f"Numbers are clade probabilities under {_SURE}.", size=7, color=_FAINT)
+    axes.text(
+        0,
+        -8,
+        f"Numbers: clade probabilities < {_SURE}. A new colour starts at an ancestral duplication.",
+        size=6.5,
+        color=_FAINT,
+    )

@@ -12,7 +12,7 @@ from reconcile.arrays import Floats
 from reconcile.results.history import Event
 from reconcile.trees.species import SpeciesTree
 
-GENE_LANE, LANE = 9.5, 8.0  # a gene's lane has room for its name
+GENE_LANE, LANE = 9.0, 7.0  # a gene's lane has room for its name
 _FORK_LANE, _MARGIN, _GAP = 6.0, 3.0, 13.0
 _STEP, _LEAD, _STUB = 17.0, 24.0, 8.0  # between duplications; before a fork; of a lost lineage
 
@@ -89,24 +89,19 @@ def lay_out(species: SpeciesTree, events: list[Event]) -> Layout:
 def _place_bands(
     daughters: list[list[int]], height: list[float], width: list[float]
 ) -> tuple[list[float], list[float]]:
-    """Each band's right end and middle, with the tips' ends aligned."""
-    span, to_tips = [value + _GAP for value in height], [0.0] * len(height)
-    for branch, pair in enumerate(daughters):
-        if pair[0] >= 0:
-            span[branch] = max(span[branch], sum(span[daughter] for daughter in pair))
-            to_tips[branch] = max(to_tips[daughter] + width[daughter] for daughter in pair)
-    top = [0.0] * len(height)
-    for branch in reversed(range(len(height))):
-        upper, lower = daughters[branch]
+    """Each band's right end and middle. Tips end in line, and a band's lanes fit between its daughters'."""
+    above, below = [value / 2 for value in height], [value / 2 for value in height]  # its clade's reach
+    middle, to_tips = [0.0] * len(height), [0.0] * len(height)  # a middle is first from the parent's
+    for branch, (upper, lower) in enumerate(daughters):
         if upper >= 0:
-            top[upper] = top[branch] + (span[branch] - span[upper] - span[lower]) / 2
-            top[lower] = top[upper] + span[upper]
-    middle: list[float] = []
-    for branch, pair in enumerate(daughters):
-        highest, lowest = (
-            top[branch] + _GAP + height[branch] / 2,
-            top[branch] + span[branch] - height[branch] / 2,
-        )
-        wanted = sum(middle[daughter] for daughter in pair) / 2 if pair[0] >= 0 else highest
-        middle.append(min(max(wanted, highest), lowest))
+            apart = below[upper] + above[lower] + _GAP - (height[upper] + height[lower]) / 2
+            apart = max(apart, height[branch] - 3 * _MARGIN)
+            middle[upper], middle[lower] = -(apart + height[upper]) / 2, (apart + height[lower]) / 2
+            above[branch], below[branch] = above[upper] - middle[upper], below[lower] + middle[lower]
+            to_tips[branch] = max(to_tips[upper] + width[upper], to_tips[lower] + width[lower])
+    middle[-1] = _GAP + above[-1]
+    for branch in reversed(range(len(height))):
+        for daughter in daughters[branch]:
+            if daughter >= 0:
+                middle[daughter] += middle[branch]
     return [to_tips[-1] + width[-1] - rest for rest in to_tips], middle

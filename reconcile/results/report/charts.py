@@ -23,9 +23,9 @@ class Series(NamedTuple):
 
 
 def short(value: float) -> str:
-    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e4, "k")):
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if abs(value) >= size:
-            return f"{value / (1e3 if suffix == 'k' else size):.3g}{suffix}"
+            return f"{value / size:.4g}{suffix}"
     return f"{value:.4g}"
 
 

@@ -15,18 +15,18 @@ from reconcile.results.survey import Survey
 from reconcile.results.tables import with_interval, writing
 
 REPORT = "report.html"
-_FAMILY_COLUMNS = {
-    "family": "Family",
-    "genes": "Genes",
-    "species": "Species",
-    "duplications": "Duplications",
-    "losses": "Losses",
-    "duplication_rate": "Dup. rate",
-    "loss_rate": "Loss rate",
-    "tree_support": "Support",
-    "origin": "Origin",
-    "status": "Status",
-    "reason": "Reason",
+_FAMILY_COLUMNS = {  # each one's heading and decimals; rates are in the user's units, so have none fixed
+    "family": ("Family", ""),
+    "genes": ("Genes", 0),
+    "species": ("Species", 0),
+    "duplications": ("Duplications", 1),
+    "losses": ("Losses", 1),
+    "duplication_rate": ("Dup. rate", ""),
+    "loss_rate": ("Loss rate", ""),
+    "tree_support": ("Support", 2),
+    "origin": ("Origin", ""),
+    "status": ("Status", ""),
+    "reason": ("Reason", ""),
 }
 
 
@@ -70,4 +70,4 @@ def _number(value: float) -> str:
 
 
 def _rounded(value: Any) -> Any:
-    return float(_number(value).replace(",", "")) if isinstance(value, float) else value
+    return float(f"{value:.5g}") if isinstance(value, float) else value

@@ -6,6 +6,11 @@ const words = new Map(rows.map((row) => [row, row.filter((cell) => typeof cell =
 const headings = [...document.querySelectorAll("#families th")];
 let first = 0;
 
+function format(cell, digits) {
+  if (typeof cell === "string") return cell;
+  return digits ? cell.toFixed(digits) : cell.toPrecision(3);
+}
+
 function show(start) {
   const wanted = element("search").value.toLowerCase().split(/\s+/);
   const found = rows.filter((row) => wanted.every((word) => words.get(row).includes(word)));
@@ -14,7 +19,9 @@ function show(start) {
   body.replaceChildren();
   for (const row of page) {
     const line = body.insertRow();
-    for (const cell of row) line.insertCell().textContent = cell;
+    row.forEach((cell, column) => {
+      line.insertCell().textContent = format(cell, headings[column].dataset.digits);
+    });
   }
   first = start;
   element("shown").textContent = page.length

@@ -1,0 +1,73 @@
+"""Ancestral copy numbers and expansion calls against the truth of `reconcile simulate`.
+
+python benchmarks/gene_content.py STUDY/truth/gene_trees.tsv RESULTS
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from reconcile import Results
+from reconcile.trees.newick import read_newick
+
+
+def true_content(newick, species):
+    """[branch] copies at its end, and its duplications less its losses, by walking up each gene edge."""
+    tree, number = read_newick(newick), {name: node for node, name in enumerate(species.names)}
+    tags = [tree.tags(node) for node in range(len(tree.parent))]
+    branches, above = [number[tag["S"]] for tag in tags], species.tree.parent
+    origin = number[tags[0]["O"]]
+    copies = np.zeros(len(above), int)
+    for node, parent in enumerate(tree.parent):
+        branch, top = branches[node], origin if parent < 0 else branches[parent]
+        copies[branch] += tags[node].get("D") != "Y"
+        while branch != top:
+            branch = above[branch]
+            copies[branch] += branch != top or parent < 0 or tags[parent]["D"] == "Y"
+    return copies, copies - np.where(above < 0, 0, copies[above]) - (np.arange(len(above)) == origin)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("truth", type=Path)
+    parser.add_argument("results", type=Path)
+    arguments = parser.parse_args()
+    results = Results(arguments.results)
+    species = results.store.species
+    lines = (line.split("\t") for line in arguments.truth.read_text().splitlines() if "[&&NHX" in line)
+    truth = {family: true_content(newick, species) for family, newick in lines}
+
+    table = results.gene_content().columns()
+    intervals = {
+        (family, branch): (low, high)
+        for family, branch, low, high in zip(
+            *(table[name] for name in ("family", "branch", "copies_low", "copies_high")), strict=True
+        )
+    }
+    cells = np.array(
+        [
+            (copies[node], *intervals.get((family, name), (0, 0)))
+            for family, (copies, _) in truth.items()
+            for node, name in enumerate(species.names)
+            if node >= len(species.tips)
+        ]
+    )
+    covered = (cells[:, 1] <= cells[:, 0]) & (cells[:, 0] <= cells[:, 2])
+    for label, own in (("all ancestors", covered), ("two or more true copies", covered[cells[:, 0] > 1])):
+        print(f"coverage, {label}: {own.mean():.4f} of {len(own)}")
+
+    for kind, sign in (("expansions", 1), ("contractions", -1)):
+        real = sum(int((sign * change > 0).sum()) for _, change in truth.values())
+        for fdr in (0.01, 0.05):
+            calls = results.expansions(fdr, contractions=sign < 0).columns()
+            places = zip(calls["family"], map(species.names.index, calls["branch"]), strict=True)
+            right = np.array([sign * truth[family][1][branch] > 0 for family, branch in places])
+            print(
+                f"{kind} at {fdr}: {len(right)} calls, {(~right).sum()} false, FDR {1 - right.mean():.4f}, "
+                f"claimed {1 - calls['probability'].mean():.4f}, recall {right.sum() / real:.3f}"
+            )
+
+
+if __name__ == "__main__":
+    main()
