@@ -23,6 +23,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba.core.caching import NullCache
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 from platformdirs import user_cache_path
@@ -31,7 +32,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(r"^from (reconcile[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-_TOOLS = f"{sys.version_info[:2]} {numba.__version__} {np.__version__} {numba.config.BOUNDSCHECK}"  # type: ignore[attr-defined]
+_TOOLS = f"2 {sys.version_info[:2]} {numba.__version__} {np.__version__} {numba.config.BOUNDSCHECK}"  # type: ignore[attr-defined]
 _DAY = 86400
 _KEPT_DAYS = 60  # since a folder was last used
 _KEPT_VERSIONS = 12  # of one module
@@ -141,6 +142,27 @@ class _Cache(NullCache):
                 with suppress(OSError, NotImplementedError):
                     stack.enter_context(_lock(self._folder))
             yield
+
+
+def _link_from_before_code_generation() -> None:
+    """Keep numba from optimising a callee again after LLVM's code generator has rewritten it.
+
+    The generator may leave flags such as `nneg` on values that break them. They mean nothing to machine
+    code, but a second optimisation, inside a caller, trusts them and silently drops whole branches.
+    """
+    library_class: Any = JITCodeLibrary
+    generate_code = library_class._finalize_specific
+
+    def keep_copy_first(library: Any) -> None:
+        if any(not function.is_declaration for function in library._final_module.functions):
+            library._finalized = True
+            library._get_module_for_linking()
+        generate_code(library)
+
+    library_class._finalize_specific = keep_copy_first
+
+
+_link_from_before_code_generation()
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:

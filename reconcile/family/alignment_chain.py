@@ -61,7 +61,7 @@ class AlignmentChain:
         work = borrow_workspace(self._room)
         if genes > 1:
             guide = _guide(self.family, work, prior)
-            grow_tree(guide, history.tree, work.journal, sites.count, random)
+            grow_tree(guide, history.tree, work.journal, sites.columns, random)
             traits[LOG_PACE] = math.log(history.tree.length.sum() / (2 * genes - 2) / prior.free_length)
             reset_partials(work.partials, sites, history.tree)
             redraw_categories(self.family, work.partials, random)

@@ -52,7 +52,7 @@ def update_traits(family: Family, partials: Partials, prior: Prior, random: Gene
     for attempt in range(2 + (_NUCLEOTIDE_TRIES if sites.states == 4 else 0)):
         first, end = (attempt, attempt + 1) if attempt <= LOG_GAMMA_SHAPE else _nucleotide_traits(random)
         # Steps may depend on the data and on what they leave alone, so the pace's cannot use the lengths.
-        evidence = sites.count * min(1.0, 0.03 * len(tree.parent)) * math.exp(2.0 * random.random() - 1.0)
+        evidence = sites.columns * min(1.0, 0.03 * len(tree.parent)) * math.exp(2.0 * random.random() - 1.0)
         evidence *= 2.0 if first == LOG_PACE else 0.6 if first == LOG_GAMMA_SHAPE else 0.35
         step = jump(1.0 / math.sqrt(evidence + prior.trait_sd[first] ** -2), random)
 
@@ -91,19 +91,19 @@ def redraw_categories(family: Family, partials: Partials, random: Generator) -> 
     The present categories' likelihoods are at hand, so three passes give the others.
     """
     tree, sites = family.history.tree, family.sites
-    factors, exponents = np.empty((sites.count, CATEGORIES)), np.empty((sites.count, CATEGORIES))
+    factors, exponents = np.empty((sites.columns, CATEGORIES)), np.empty((sites.columns, CATEGORIES))
     for turn in range(CATEGORIES):
         if turn:
             whole_log_likelihood(partials, sites, family.spectrum, tree, 1.0)
         else:
             log_likelihood_at(partials, sites, family.spectrum, tree, root_of(tree))
-        for site in range(sites.count):
+        for site in range(sites.columns):
             category = sites.category[site]
             factors[site, category], exponents[site, category] = joined_site(partials.buffers, site)
             sites.category[site] = (category + 1) % CATEGORIES
 
     summed, given = _lone_log_likelihood(family), 0.0
-    for site in range(sites.count):
+    for site in range(sites.columns):
         weights, peak, total = factors[site], -math.inf, 0.0
         for category in range(CATEGORIES):
             peak = max(peak, exponents[site, category])

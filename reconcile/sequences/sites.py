@@ -18,7 +18,7 @@ class Sites(NamedTuple):
     """Columns in blocks of `LANES`, with similar gaps side by side so that whole blocks can be skipped."""
 
     states: int
-    count: int  # the columns before the padding
+    columns: int  # before the padding
     residues: Masks  # [gene, site]
     blank: Flags  # [gene, block] holds nothing but gaps
     lone: Floats  # [state] columns with that residue and no other, which the tree cannot affect

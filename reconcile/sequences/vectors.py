@@ -122,7 +122,7 @@ def _lane_by_lane(emit: Callable[[Any, Any, Any], Any]) -> Any:
 def _overload(symbol: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
     apply = _lane_by_lane(emit)
 
-    @overload(symbol, inline="always")
+    @overload(symbol, jit_options={"forceinline": True})
     def on_rows(left, right):  # type: ignore[no-untyped-def]  # numba wants both signatures alike
         return (lambda left, right: apply(left, right)) if isinstance(left, _Rows) else None
 

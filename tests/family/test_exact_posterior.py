@@ -55,14 +55,23 @@ def weighted_prior(parameters, alignment, topologies, draws, random):
     weights, sums = np.zeros((BATCHES, len(topologies))), 0.0
     for index, parent in enumerate(topologies):
         histories = [
-            (rate_class, positions, weight * parameters.class_weight[rate_class] / np.exp(parameters.class_log_pass[rate_class]))
+            (
+                rate_class,
+                positions,
+                weight * parameters.class_weight[rate_class] / np.exp(parameters.class_log_pass[rate_class]),
+            )
             for rate_class in range(2)
-            for positions, _, weight in slow.reconciliations(SPECIES, parameters, rate_class, parent, alignment.species)
+            for positions, _, weight in slow.reconciliations(
+                SPECIES, parameters, rate_class, parent, alignment.species
+            )
         ]
         classes, positions, chances = map(np.array, zip(*histories, strict=True))
         free = (1.0, parameters.free_length)
         laws = [
-            [slow.clock_law(SPECIES, parameters, row[above], row[node]) or free for node, above in enumerate(parent[:-1])]
+            [
+                slow.clock_law(SPECIES, parameters, row[above], row[node]) or free
+                for node, above in enumerate(parent[:-1])
+            ]
             for row in positions
         ]
         chosen = random.choice(len(chances), BATCHES * draws, p=chances / chances.sum())
@@ -94,9 +103,16 @@ def sampled(parameters, alignment, topologies, sweeps, random):
 def check_against_enumeration(gene_species, columns, states, clock_weight, draws, sweeps):
     random = np.random.default_rng(len(gene_species))
     parameters = slow.random_parameters(SPECIES, random, clock_weight=clock_weight)
-    residues = np.array([[(1 << states) - 1 if letter == "-" else 1 << int(letter) for letter in column] for column in columns])
+    residues = np.array(
+        [
+            [(1 << states) - 1 if letter == "-" else 1 << int(letter) for letter in column]
+            for column in columns
+        ]
+    )
     names = tuple(map(str, range(len(gene_species))))
-    alignment = Alignment("tiny", names, np.array(gene_species, np.int32), states, residues.T.astype(np.uint32))
+    alignment = Alignment(
+        "tiny", names, np.array(gene_species, np.int32), states, residues.T.astype(np.uint32)
+    )
     topologies = slow.all_parents(len(names))
 
     exact = weighted_prior(parameters, alignment, topologies, draws, random)
@@ -107,7 +123,9 @@ def check_against_enumeration(gene_species, columns, states, clock_weight, draws
     gaps = chain.mean(axis=0) - exact.mean(axis=0)
     scores = (gaps / np.maximum(error, 1e-6))[np.abs(exact.mean(axis=0)) * BATCHES * sweeps > 30]
     distance = np.abs(gaps[: len(topologies)]).sum() / 2
-    print(f"{len(scores)} means, largest z {np.abs(scores).max():.2f}, rms z {np.sqrt(np.mean(scores**2)):.2f}, distance {distance:.4f}")
+    print(
+        f"{len(scores)} means, largest z {np.abs(scores).max():.2f}, rms z {np.sqrt(np.mean(scores**2)):.2f}, distance {distance:.4f}"
+    )
     assert np.abs(scores).max() < 4.5
     assert np.mean(scores**2) < 2.0
 

@@ -82,9 +82,13 @@ def random_case(seed):
     parent, gene_species = slow.random_parents(genes, random), random.integers(tips, size=genes)
     length = random.exponential(0.3, len(parent))
     densities = {}
-    for positions, origin, weight in slow.reconciliations(species, parameters, rate_class, parent, gene_species):
+    for positions, origin, weight in slow.reconciliations(
+        species, parameters, rate_class, parent, gene_species
+    ):
         for node, above in enumerate(parent[:-1]):
-            weight *= slow.edge_density(species, parameters, positions[above], positions[node], length[node], PACE)
+            weight *= slow.edge_density(
+                species, parameters, positions[above], positions[node], length[node], PACE
+            )
         densities[positions, origin] = weight
     return Filled(species, parameters, parent, gene_species, length, rate_class), densities
 
@@ -93,7 +97,9 @@ def random_case(seed):
 def test_recursion_equals_enumeration(seed):
     filled, densities = random_case(seed)
     total = sum(densities.values())
-    chances = sum(density * (np.array(positions) & 1) for (positions, _), density in densities.items()) / total
+    chances = (
+        sum(density * (np.array(positions) & 1) for (positions, _), density in densities.items()) / total
+    )
     assert filled.log_density == pytest.approx(math.log(total), abs=2e-5)
     assert filled.speciation == pytest.approx(chances, abs=2e-5)
 
@@ -105,7 +111,9 @@ def test_draws_follow_the_enumerated_law():
         random, total = np.random.default_rng(seed), sum(densities.values())
         seen = collections.Counter(filled.draw(random) for _ in range(draws))
         assert set(seen) <= set(densities)
-        common = {key: draws * density / total for key, density in densities.items() if draws * density > 10 * total}
+        common = {
+            key: draws * density / total for key, density in densities.items() if draws * density > 10 * total
+        }
         statistic += sum((seen[key] - expected) ** 2 / expected for key, expected in common.items())
         freedom += len(common)
     assert freedom > 50
@@ -116,8 +124,12 @@ def test_class_is_drawn_from_its_exact_law():
     random = np.random.default_rng(5)
     species, parent, gene_species = slow.THREE_SPECIES, slow.random_parents(5, random), [0, 2, 1, 1, 0]
     parameters = slow.random_parameters(species, random)
-    by_class = [list(slow.reconciliations(species, parameters, each, parent, gene_species))[1] for each in (0, 1)]
-    weights = [weight for *_, weight in by_class] * parameters.class_weight / np.exp(parameters.class_log_pass)
+    by_class = [
+        list(slow.reconciliations(species, parameters, each, parent, gene_species))[1] for each in (0, 1)
+    ]
+    weights = (
+        [weight for *_, weight in by_class] * parameters.class_weight / np.exp(parameters.class_log_pass)
+    )
     counts, prior = np.zeros((3, 5), np.int64), build_prior(species, parameters)
     count_events(species, parent, np.array(by_class[0][0], np.int32), by_class[0][1], counts)
     second = sum(draw_class(prior, counts, random) for _ in range(4000))
@@ -168,4 +180,6 @@ def test_a_ladder_of_10000_genes_has_its_closed_form():
     parameters = plain_parameters(species, np.ones(1), np.zeros(1))
     p, q, _ = slow.branch_tables(species, parameters, 0)
     exact = math.log(p[0]) + (genes - 1) * math.log(2 * q[0]) - math.lgamma(genes)
-    assert Filled(species, parameters, parent, np.zeros(genes)).log_probability == pytest.approx(exact, rel=1e-9)
+    assert Filled(species, parameters, parent, np.zeros(genes)).log_probability == pytest.approx(
+        exact, rel=1e-9
+    )

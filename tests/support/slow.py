@@ -131,7 +131,9 @@ def clock_law(species, parameters, upper, lower):
     length, path = parameters.clock_length, lineage(species.parent, lower >> 1)
     mean = length[path[: path.index(upper >> 1)]].sum()
     mean += (0 if upper & 1 else length[upper >> 1] / 2) - (0 if lower & 1 else length[lower >> 1] / 2)
-    variance = mean**2 / parameters.clock_shape + sum(length[end >> 1] ** 2 / 12 for end in (upper, lower) if not end & 1)
+    variance = mean**2 / parameters.clock_shape + sum(
+        length[end >> 1] ** 2 / 12 for end in (upper, lower) if not end & 1
+    )
     return mean**2 / variance, variance / mean
 
 
