@@ -21,6 +21,7 @@ app = typer.Typer(
 app.command("init")(init.init)
 app.command("check")(check.check)
 app.command("run")(runs.run)
+app.command("slurm")(runs.slurm)
 app.command("status")(runs.status)
 app.command("orthologs")(calls.orthologs)
 app.command("relations")(calls.relations)

@@ -41,6 +41,30 @@ def run(
         raise
 
 
+def slurm(
+    study: StudyFile,
+    array: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Finish the families in an array of N shards.")
+    ] = None,
+    ranks: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Ranks of the MPI job. By default sized from the study.")
+    ] = None,
+    unfinished: Annotated[
+        bool, typer.Option("--unfinished", help="Only print the array's unfinished shards, or `joint`.")
+    ] = False,
+) -> None:
+    """Write SLURM job scripts, and print the path of the script that submits them."""
+    from reconcile.workflows.slurm import unfinished_shards, write_jobs
+
+    if not unfinished:
+        print(write_jobs(study, array, ranks))
+    elif array is None:
+        raise InputError("--unfinished needs --array N.")
+    else:
+        shards = unfinished_shards(study, array)
+        print("joint" if shards is None else ",".join(map(str, shards)))
+
+
 def status(
     results: Annotated[Path, typer.Argument(metavar="RESULTS", help="A study's output folder.")],
 ) -> None:

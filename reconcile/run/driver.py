@@ -17,10 +17,9 @@ from reconcile.run.finish import run_finish
 from reconcile.run.genome import GenomeRun
 from reconcile.run.joint import run_joint
 from reconcile.run.progress import Progress
+from reconcile.run.shards import conclude_joint, resume_after_joint, shard_places, short_shards
 from reconcile.store.index import Genome
 from reconcile.store.writer import RunStore, Shard
-
-_STUDY = "study"  # as the joint phase saw it, so that a thousand shards need not read every input again
 
 
 class Driver:
@@ -32,24 +31,20 @@ class Driver:
     def joint(self, study: Study) -> tuple[Study, GenomeRun]:
         """Everything that needs all ranks at once."""
         genome = run_joint(study, self.team, self.store, self.progress)
-        self.store.save(_STUDY, study)
-        self._survey(study, genome)
+        conclude_joint(self.store, study, genome)
         return study, genome
 
     def after_joint(self, settings: Settings) -> tuple[Study, GenomeRun]:
         """What an earlier job's joint phase left."""
-        study, genome = self.store.load(_STUDY), self.store.load_joint()
-        if study is None or genome is None or not genome.is_done(settings.effort):
+        if not (resumed := resume_after_joint(self.store, settings)):
             raise InputError(
                 f"{settings.output}: the joint phase has not finished at this effort. "
                 "Run the study with `--phase joint` first."
             )
-        study = replace(study, settings=settings)
-        self._survey(study, genome)
-        return study, genome
+        return resumed
 
     def finish(self, study: Study, genome: GenomeRun, shard: Shard | None = None) -> None:
-        places = _shards(study, shard.total)[shard.number - 1] if shard else range(len(study.families))
+        places = shard_places(study, shard.total)[shard.number - 1] if shard else range(len(study.families))
         try:
             run_finish(study, genome, places, self.team, self.store, self.progress)
         finally:
@@ -68,14 +63,11 @@ class Driver:
             )
         return self.store.seal(Genome(study.settings, study.species, draws, genome.trace(), metadata), genome)
 
-    def _survey(self, study: Study, genome: GenomeRun) -> None:
-        self.store.survey(genome.rounds, genome.checksum(), study.settings.effort)
-
     def _explain_missing(self, study: Study, missing: set[int]) -> str:
         lack = f"{study.settings.output}: {len(missing):,} of {len(study.families):,} families are not done"
         if not (total := self.store.shard_count()):
             return f"{lack}, and no shard has run. Run the shards, or the study without `--phase`."
-        short = [str(number) for number, places in enumerate(_shards(study, total), 1) if missing & {*places}]
+        short = short_shards(study, self.store, total)
         return (
             f"{lack}, so no tables were written. Missing or unfinished: "
             f"{some((f'shard {number}' for number in short), 50)}, of {total}. "
@@ -107,7 +99,3 @@ class Driver:
                 "ranks": self._ranks,
             },
         }
-
-
-def _shards(study: Study, total: int) -> list[list[int]]:
-    return partition([family_seconds(family) for family in study.families], total)

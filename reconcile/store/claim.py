@@ -71,11 +71,9 @@ def claim(folder: Path, identity: dict[str, Any], shard: int = 0, create: bool =
                     "Wait for it or stop it, or give `output` another folder."
                 )
             time.sleep(0.1)
-        path = folder / STORE / IDENTITY
-        if path.exists():
-            _check_identity(path, identity)
-        else:
-            with replacing(path) as file:
+        check_identity(folder, identity)
+        if not (folder / STORE / IDENTITY).exists():
+            with replacing(folder / STORE / IDENTITY) as file:
                 file.write(json.dumps({"format": FORMAT, **identity}).encode())
         yield
 
@@ -100,8 +98,11 @@ def _try_lock(file: IO[bytes], kind: int, start: int, length: int) -> bool:
     return True
 
 
-def _check_identity(path: Path, identity: dict[str, Any]) -> None:
-    folder = path.parent.parent
+def check_identity(folder: Path, identity: dict[str, Any]) -> None:
+    """Refuse a folder that another study has begun to fill."""
+    path = folder / STORE / IDENTITY
+    if not path.exists():
+        return
     try:
         stored = json.loads(path.read_bytes())
     except ValueError as error:
