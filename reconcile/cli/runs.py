@@ -47,7 +47,8 @@ def slurm(
         int | None, typer.Option(min=1, metavar="N", help="Finish the families in an array of N shards.")
     ] = None,
     ranks: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Ranks of the MPI job. By default sized from the study.")
+        int | None,
+        typer.Option(min=1, metavar="N", help="Ranks of the MPI job. By default sized from the study."),
     ] = None,
     unfinished: Annotated[
         bool, typer.Option("--unfinished", help="Only print the array's unfinished shards, or `joint`.")

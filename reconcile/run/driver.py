@@ -1,14 +1,11 @@
 """A run from start to end, or one job's part of it: the master's whole program."""
 
 import time
-from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
-from mpi.partition import partition
 from mpi.team import Team
 from reconcile.errors import InputError
-from reconcile.inputs.cost import family_seconds
 from reconcile.inputs.problems import some
 from reconcile.inputs.settings import Settings
 from reconcile.inputs.study import Study

@@ -143,7 +143,9 @@ def _array_jobs(study: Study, shards: int, ranks: int | None) -> list[_Job]:
 
 
 def _merge_job(study: Study) -> _Job:
-    seconds = sum(f.genes * (_MERGE_SECONDS_A_GENE + f.genes / 2 * _MERGE_SECONDS_A_PAIR) for f in study.families)
+    seconds = sum(
+        f.genes * (_MERGE_SECONDS_A_GENE + f.genes / 2 * _MERGE_SECONDS_A_PAIR) for f in study.families
+    )
     return _Job("merge", "--phase merge", 1, seconds / 3600)
 
 

@@ -26,14 +26,20 @@ def autoregressive(correlation, shape):
 @pytest.mark.parametrize("correlation", [0.0, 0.5, 0.9])
 def test_effective_size_of_a_known_process(correlation):
     chains = autoregressive(correlation, (2, 20_000))
-    assert effective_size(chains) == pytest.approx(chains.size * (1 - correlation) / (1 + correlation), rel=0.15)
+    assert effective_size(chains) == pytest.approx(
+        chains.size * (1 - correlation) / (1 + correlation), rel=0.15
+    )
     assert rhat(chains) < 1.01
 
 
 def test_chains_that_differ_or_drift_have_not_converged():
     noise = autoregressive(0.0, (2, 200))
     assert not judge_genome({"rate": noise, "fixed": np.ones((2, 200))}, 1.0).reason
-    for bad in (noise + np.array([[0], [2]]), noise + np.linspace(0, 5, 200), np.repeat([[0.0], [1.0]], 200, 1)):
+    for bad in (
+        noise + np.array([[0], [2]]),
+        noise + np.linspace(0, 5, 200),
+        np.repeat([[0.0], [1.0]], 200, 1),
+    ):
         assert "rate has an R-hat" in judge_genome({"rate": bad}, 1.0).reason
 
 

@@ -32,7 +32,10 @@ def test_pairs_equal_their_slow_twin(genes):
     parents = np.array([random_parents(genes, random) for _ in range(5)])
     chances, weights = random.random(parents.shape, np.float32), random.integers(1, 9, 5)
     slow = [
-        np.average([row[common_ancestor(tree, *pair)] for tree, row in zip(parents, chances, strict=True)], weights=weights)
+        np.average(
+            [row[common_ancestor(tree, *pair)] for tree, row in zip(parents, chances, strict=True)],
+            weights=weights,
+        )
         for pair in combinations(range(genes), 2)
     ]
     assert pair_probabilities(parents, chances, weights) == pytest.approx(CERTAIN * np.array(slow), abs=0.51)
@@ -40,6 +43,8 @@ def test_pairs_equal_their_slow_twin(genes):
 
 def test_certainty_stays_exact_in_a_deep_ladder():
     genes = 2000
-    parent = np.concatenate([[genes], np.arange(genes, 2 * genes - 1), np.arange(genes + 1, 2 * genes - 1), [-1]])
+    parent = np.concatenate(
+        [[genes], np.arange(genes, 2 * genes - 1), np.arange(genes + 1, 2 * genes - 1), [-1]]
+    )
     parents = np.tile(parent, (7, 1))
     assert (pair_probabilities(parents, np.ones(parents.shape, np.float32), np.ones(7)) == CERTAIN).all()

@@ -107,7 +107,9 @@ def test_shards_give_the_same_tables_and_a_merge_names_those_missing(finished, s
 
 
 def test_signals_stop_a_run_in_either_phase_and_nothing_is_redone(finished, study, sweeps):
-    total = 2 * sum(f.diagnostics.get("sweeps", 0) for f in Store.open(finished.parent / "results").families())
+    total = 2 * sum(
+        f.diagnostics.get("sweeps", 0) for f in Store.open(finished.parent / "results").families()
+    )
     stops = {100: signal.SIGUSR1, 700: signal.SIGINT, total - 5: signal.SIGTERM}
 
     def interrupt(count):

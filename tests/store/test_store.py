@@ -15,7 +15,9 @@ from reconcile.store.reader import Store
 from reconcile.store.writer import RunStore, read
 from reconcile.trees.species import Species, species_tree
 
-DRAW = Reconciled(np.array([2, 2, -1]), np.array([1e-4, 12.3, 0]), np.array([1, 3, 5]), 2, 7, np.array([0.1, -2]))
+DRAW = Reconciled(
+    np.array([2, 2, -1]), np.array([1e-4, 12.3, 0]), np.array([1, 3, 5]), 2, 7, np.array([0.1, -2])
+)
 
 
 def family(name, *genes):
@@ -26,7 +28,9 @@ def family(name, *genes):
 @pytest.fixture
 def folder(tmp_path):
     species = Species(species_tree([2, 2, -1], [1, 2, 0]), ("A", "B", "root"))
-    genome = Genome(Settings(species_tree="s", alignments="a"), species, [], {"round": np.arange(3)}, {"x": 1})
+    genome = Genome(
+        Settings(species_tree="s", alignments="a"), species, [], {"round": np.arange(3)}, {"x": 1}
+    )
     write_store(tmp_path, genome, [family("f", "a", "é\t<b>"), family("g", "plumless", "a")])
     return tmp_path
 

@@ -5,7 +5,14 @@ import sys
 import numpy as np
 
 COMMAND = [sys.executable, "-m", "reconcile"]
-FAMILIES = {"single": "ABCD", "old": "AABBCCDD", "young": "AAABCD", "lost": "ABBD", "pair": "ABCCD", "big": "ABCD" * 3}
+FAMILIES = {
+    "single": "ABCD",
+    "old": "AABBCCDD",
+    "young": "AAABCD",
+    "lost": "ABBD",
+    "pair": "ABCCD",
+    "big": "ABCD" * 3,
+}
 
 
 def write_study(folder, *settings, families=FAMILIES):
