@@ -36,11 +36,17 @@ def assemble(stop: Stop | None = None, usage_error: type[Exception] = LaunchErro
         except BaseException as error:
             if not team.idle:
                 _abort(link, error, usage_error)
-            raise
-        finally:
-            team.dismiss()
+            _disband(team, link)
             if link.world:
-                _finalize()
+                time.sleep(1.0)  # or `srun -K` kills the workers as they leave, and reports their status
+            raise
+        _disband(team, link)
+
+
+def _disband(team: Team, link: Link) -> None:
+    team.dismiss()
+    if link.world:
+        _finalize()
 
 
 def _world() -> Any:
@@ -76,7 +82,7 @@ def _serve_and_exit(link: Link, stop: Stop, usage_error: type[Exception]) -> NoR
     except BaseException as error:
         _abort(link, error, usage_error)
     _finalize()
-    os._exit(0)  # at once and with 0, so that the job's status is the master's
+    sys.exit(0)  # so that the job's status is the master's
 
 
 def _finalize() -> None:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import reconcile
+
 ROOT = Path(__file__).parent.parent
 LEAVES = {"arrays", "compiled", "errors"}
 ORDER = [
@@ -35,7 +37,8 @@ def test_every_package_has_its_place():
 def test_a_package_imports_only_from_above(package):
     allowed = LEAVES | {above for above in ORDER[: ORDER.index(package) + 1] if (package, above) not in NEVER}
     for path, name in imports(ROOT / "reconcile" / package):
-        assert name[0] != "reconcile" or name[1] in allowed, f"{path} imports {'.'.join(name)}"
+        public = package == "cli" and name[-1] in reconcile.__all__
+        assert name[0] != "reconcile" or name[1] in allowed or public, f"{path} imports {'.'.join(name)}"
         assert name[0] != "mpi" or package in ("run", "workflows"), f"{path} imports mpi"
         assert name[0] != "mpi4py", f"{path} goes around mpi/"
 

@@ -19,7 +19,8 @@ echo "sbatch $*" >> "$CALLS"
 tasks=1
 for word; do
     case $word in
-        --array=*) list=${word#*=}; tasks=$(if [[ $list = *-* ]]; then seq ${list/-/ }; else echo ${list//,/ }; fi) ;;
+        --array=1-*) tasks=$(seq "${word##*-}") ;;
+        --array=*) tasks=$(tr , ' ' <<< "${word#*=}") ;;
         --wrap=*) job=(sh -c "${word#*=}") ;;
         -*) ;;
         *) job+=("$(realpath "$word")") ;;
@@ -32,7 +33,7 @@ echo "7;cluster"
 """
 COMMANDS = {
     "sbatch": SBATCH,
-    "srun": 'echo "srun $*" >> "$CALLS"; while [[ $1 = -* ]]; do shift; done; eval "${INSTEAD:-exec \\"\\$@\\"}"',
+    "srun": 'echo "srun $*" >> "$CALLS"; while [[ $1 = -* ]]; do shift; done; eval "$INSTEAD"; exec "$@"',
     "scontrol": 'echo "scontrol $*" >> "$CALLS"',
     "reconcile": 'echo "reconcile $*" >> "$CALLS"; exit "${STATUS:-0}"',
 }
