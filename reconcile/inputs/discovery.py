@@ -1,6 +1,7 @@
 """Finds the families' files in a folder or a glob, and names the families."""
 
 import glob
+import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -142,7 +143,7 @@ def _worth(path: Path) -> str:
 
 def _stem(path: Path, is_extension: Callable[[str], bool]) -> str:
     name = _DECORATION.sub("", _RUN.sub("", path.name))
-    parts = name.encode(errors="backslashreplace").decode().split(".")
+    parts = os.fsencode(name).decode(errors="backslashreplace").split(".")
     while len(parts) > 1 and is_extension(parts[-1]):
         parts.pop()
     return ".".join(parts)

@@ -74,16 +74,15 @@ def sequence_states(surveys: list[Survey], settings: Settings) -> int:
 
 
 def enrol(
-    surveys: list[Survey], states: int, species: Names | None, settings: Settings, findings: Findings
-) -> list[Member]:
+    members: list[Member], states: int, species: Names | None, settings: Settings, findings: Findings
+) -> None:
     """Give every readable family's genes their species, and decide which families are skipped."""
-    members = [Member(survey, len(survey.labels), skip_reason=survey.fault) for survey in surveys]
     readable = [member for member in members if not member.skip_reason]
     pattern = settings.species_pattern
-    own_tables = _own_tables(surveys, settings)
+    own_tables = _own_tables([member.survey for member in members], settings)
     if species is None and not (pattern or settings.mapping or own_tables):
         if settings.species_tree != "infer" or not readable:  # a fault that is already on the list
-            return members
+            return
         pattern = guess_pattern([member.survey.labels for member in readable])
         findings.notes.append(f"Species are read from genes' names as by `species_pattern: '{pattern}'`.")
     assigner = Assigner(species, settings, pattern)
@@ -121,7 +120,6 @@ def enrol(
         findings.warnings.append(
             f"Genes with no residues are left out, and get no calls: {some(empty_genes, 20)}."
         )
-    return members
 
 
 def _mapping_files(location: Path) -> list[FamilyFiles]:

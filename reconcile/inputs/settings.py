@@ -54,6 +54,11 @@ def _one_or_many(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _keyword(value: Any) -> Any:
+    keywords = ("infer", "auto", "dna", "protein", "anywhere", "start", "end")
+    return value.lower() if isinstance(value, str) and value.lower() in keywords else value
+
+
 def _gene_pattern(pattern: str) -> str:
     try:
         groups = re.compile(pattern).groups
@@ -65,6 +70,7 @@ def _gene_pattern(pattern: str) -> str:
 
 
 Location = Annotated[Path, AfterValidator(_resolve)]
+_ANY_CASE = BeforeValidator(_keyword)
 Lines = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
 Word = Annotated[str, Field(pattern=r"^[\w.,@+-]+$")]
 
@@ -120,7 +126,7 @@ class SlurmSettings(_Block):
 class Settings(_Block):
     """A study file, with every path absolute."""
 
-    species_tree: Literal["infer"] | Location = Field(union_mode="left_to_right")
+    species_tree: Annotated[Literal["infer"], _ANY_CASE] | Location = Field(union_mode="left_to_right")
     """A Newick or NEXUS file, or `infer`."""
     alignments: Location | None = None
     """A folder or a glob of alignments, one file a family."""
@@ -135,9 +141,9 @@ class Settings(_Block):
     hold the species' name."""
     species_pattern: Annotated[str, AfterValidator(_gene_pattern)] | None = None
     """A regular expression whose one group finds the species in a gene's name, such as `'_([A-Z]+)$'`."""
-    species_in_name: Literal["anywhere", "start", "end"] = "anywhere"
+    species_in_name: Annotated[Literal["anywhere", "start", "end"], _ANY_CASE] = "anywhere"
     """With no mapping or pattern, where a gene's name holds its species: `anywhere`, `start` or `end`."""
-    sequence_type: Literal["auto", "dna", "protein"] = "auto"
+    sequence_type: Annotated[Literal["auto", "dna", "protein"], _ANY_CASE] = "auto"
     """What the alignments hold: `dna`, `protein`, or `auto` to tell by their letters."""
     burn_in: float | None = Field(default=None, ge=0, lt=1)
     """The share of each tree file to drop from its start. By default 0.25 for MCMC output, else 0."""
@@ -153,7 +159,7 @@ class Settings(_Block):
     """A table of species and the fraction of its genes that the annotation lacks."""
     outgroup: Lines = ()
     """Species that root the species tree."""
-    root: Literal["infer"] | None = None
+    root: Annotated[Literal["infer"], _ANY_CASE] | None = None
     """`infer` keeps the species tree's topology and samples its root."""
     effort: float = Field(default=1.0, gt=0, le=1e6)
     """Scales the effective sample size that ends a run."""

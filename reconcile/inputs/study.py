@@ -52,7 +52,7 @@ class Study:
 def load_study(settings: Settings, findings: Findings | None = None) -> Study:
     """Read and check every input, or raise `InputError` with every problem found, those given included."""
     findings = findings or Findings()
-    tree, surveys, members = None, [], []
+    tree, surveys = None, []
     if isinstance(settings.species_tree, Path):
         with findings.under(_SPECIES_TREE):
             tree = read_species_tree(settings.species_tree)
@@ -60,8 +60,9 @@ def load_study(settings: Settings, findings: Findings | None = None) -> Study:
     with findings.under(FAMILIES):
         surveys = survey_families(settings, findings)
     states = sequence_states(surveys, settings)
+    members = [Member(survey, len(survey.labels), skip_reason=survey.fault) for survey in surveys]
     with findings.under(MAPPING):
-        members = enrol(surveys, states, names, settings, findings)
+        enrol(members, states, names, settings, findings)
     findings.skipped = [f"{m.survey.files.name}: {m.skip_reason}" for m in members if m.skip_reason]
     analysed = [member for member in members if not member.skip_reason]
     if members and not analysed:

@@ -71,6 +71,8 @@ def read_table_trees(path: Path, family: str, burn_in: float | None) -> Trees:
 
 def tree_table(path: Path) -> dict[str, list[tuple[int, str]]]:
     """Each family's trees in a table, with their lines. Empty if the file is no such table."""
+    if not path.is_file():
+        return {}
     status = path.stat()
     return _tree_table(path, status.st_mtime_ns, status.st_size)
 

@@ -27,6 +27,11 @@ def test_text_is_not_taken_for_a_number_or_a_truth_value(folder):
     assert (settings.slurm.account, settings.slurm.partition, settings.model.clock) == ("0123", "no", False)
 
 
+def test_keys_and_keywords_take_any_case(folder):
+    settings = folder.load(species_tree="Infer", sequence_type="Protein", FDR=0.1).settings
+    assert (settings.species_tree, settings.sequence_type, settings.fdr) == ("infer", "protein", 0.1)
+
+
 def test_every_fault_is_listed_with_its_line(folder):
     message = folder.refusal(sead=1, clock="true", fdr=5, time_limit=23, observed="{min_gene: 2}")
     assert "line 4: unknown key `sead`. Did you mean `seed`?" in message
