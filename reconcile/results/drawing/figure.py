@@ -61,7 +61,8 @@ def _draw_species(axes: Axes, family: Family, layout: Layout) -> None:
 
 def _draw_genes(axes: Axes, family: Family, events: list[Event], layout: Layout) -> None:
     x, y, summary = layout.x, layout.y, family.summary
-    colours = _colours(events, len(family.species.tips))
+    tips = len(family.species.tips)
+    colours = _colours(events, tips)
     lines = [[(layout.bands[events[0].branch].left, y[0]), (x[0], y[0])]]
     lines += [
         [(x[event.parent], y[event.parent]), (x[event.parent], y[index]), (x[index], y[index])]
@@ -72,7 +73,7 @@ def _draw_genes(axes: Axes, family: Family, events: list[Event], layout: Layout)
     axes.add_collection(LineCollection(lines, colors=colours, linestyles=styles, linewidths=widths, zorder=1))
 
     marked: dict[tuple[str, str, bool], list[int]] = {}
-    for index, (kind, _, node, _) in enumerate(events):
+    for index, (kind, branch, node, _) in enumerate(events):
         if kind == "leaf":
             axes.text(x[index] + 3, y[index], family.genes[node], size=7, va="center", color=colours[index])
         elif kind == "loss":
@@ -82,7 +83,9 @@ def _draw_genes(axes: Axes, family: Family, events: list[Event], layout: Layout)
             marked.setdefault((kind, colours[index], chance >= _SURE), []).append(index)
             if summary.support[node] < _SURE:
                 label = f"{summary.support[node]:.2f}".lstrip("0")
-                axes.text(x[index] - 3.2, y[index] - 1.3, label, size=5.5, ha="right", color=_INK, zorder=4)
+                # Within a fork, the other copies' lines would cross a number.
+                end = layout.forks[branch - tips].left + 2 if kind == "speciation" else x[index] - 3.5
+                axes.text(end, y[index] - 1.2, label, size=5.5, ha="right", color=colours[index], zorder=4)
     for (shape, colour, sure), indices in marked.items():
         axes.plot(x[indices], y[indices], **_marker(shape, colour, sure))
 

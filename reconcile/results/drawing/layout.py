@@ -26,7 +26,7 @@ class Box(NamedTuple):
 
 class Layout(NamedTuple):
     bands: list[Box]  # [branch]
-    forks: list[Box]
+    forks: list[Box]  # [ancestor], which follow the tips
     x: Floats  # [event]
     y: Floats
 
