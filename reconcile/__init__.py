@@ -10,12 +10,15 @@ if TYPE_CHECKING:
     from reconcile.results.family import Family as Family
     from reconcile.results.fdr import Calls as Calls
     from reconcile.results.tables import Table as Table
+    from reconcile.workflows.calibrate import calibrate_results as calibrate_results
     from reconcile.workflows.results import Gene as Gene
     from reconcile.workflows.results import Results as Results
     from reconcile.workflows.run import run_study as run_study
+    from reconcile.workflows.simulate import simulate_study as simulate_study
 
 # Loaded on first use, so that `--help` and each rank import only what they need.
 _HOMES = {
+    "calibrate_results": "workflows.calibrate",
     "Calls": "results.fdr",
     "Family": "results.family",
     "Gene": "workflows.results",
@@ -24,6 +27,7 @@ _HOMES = {
     "RunError": "errors",
     "Stopped": "errors",
     "run_study": "workflows.run",
+    "simulate_study": "workflows.simulate",
     "Table": "results.tables",
 }
 __all__ = list(_HOMES)

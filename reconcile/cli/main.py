@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from reconcile.cli import calls, check, files, init, runs
+from reconcile.cli import calls, check, files, init, runs, simulations
 from reconcile.errors import InputError, RunError, Stopped
 
 app = typer.Typer(
@@ -31,6 +31,8 @@ app.command("single-copy")(calls.single_copy)
 app.command("report")(files.report)
 app.command("draw")(files.draw)
 app.command("export")(files.export)
+app.command("simulate")(simulations.simulate)
+app.command("calibrate")(simulations.calibrate)
 
 
 def _print_version(wanted: bool) -> None:

@@ -73,15 +73,19 @@ class Master:
         self.parameters = state.parameters(self.observation, passing)
 
     def trace(self) -> dict[str, float]:
-        """Rates are per copy and unit of branch length, averaged over branches and observed families."""
+        """Rates are per copy and unit of length on a typical branch, averaged over observed families."""
         state, parameters = self.state, self.parameters
-        time = durations(self.observation.species).sum()
+        time = durations(self.observation.species)[:-1]
+        # A geometric mean, since one branch of no information would rule a heavy-tailed sum.
+        typical = np.exp(
+            np.log([parameters.duplication[:-1], parameters.loss[:-1]] / time) @ time / time.sum()
+        )
         duplication, loss = parameters.class_weight @ self.observation.multipliers
         clock, traits = state.clock, state.traits
         length = clock.weight * parameters.clock_length[:-1].mean() + (1 - clock.weight) * clock.free_length
         row = {
-            "duplication_rate": duplication * parameters.duplication[:-1].sum() / time,
-            "loss_rate": loss * parameters.loss[:-1].sum() / time,
+            "duplication_rate": duplication * typical[0],
+            "loss_rate": loss * typical[1],
             "stem_duplication": duplication * parameters.duplication[-1],
             "stem_origin": parameters.origin[-1],
             "duplication_branch_scale": state.rates.duplication.scale,

@@ -20,8 +20,9 @@ from reconcile.model.statistics import Statistics
 _CLIMBING = 0.08  # the share of the warm-up that only goes uphill
 _TRAJECTORY = 1.6  # about a quarter turn in a standard normal law: an independent draw
 _MOST_STEPS = 16
-_SLOPE_GROUPS = 128
-_STUCK = 12  # rejections in a row
+_SLOPE_GROUPS = 64
+_FITS_FROM = (_CLIMBING, 0.35, 0.7)  # of the warm-up: a fit costs as much as a hundred updates
+_STUCK = 40  # rejections in a row, which show that the chain has left the place of the last fit
 
 
 class RateSampler:
@@ -36,13 +37,16 @@ class RateSampler:
         self.usual_scales = np.full(2, 0.3)
         self.species_share = self._species_share()
         self.slopes = np.zeros((len(observation.multipliers), 2, len(self.log_duration) + 1))
-        self.recent_error, self.rejections = 0.0, 0
+        self.trajectory = _TRAJECTORY
+        self.recent_error, self.rejections, self.fits = 0.0, 0, 0
 
     def update(self, statistics: Statistics, origin: Floats, random: Generator, warmup: float) -> None:
         if warmup < 1.0:
             self.species_share = self._species_share()
-        if (warmup < 1.0 and self.recent_error > 0.7) or self.rejections >= _STUCK:
+        fits_due = sum(start <= warmup < 1.0 for start in _FITS_FROM)
+        if (self.fits < fits_due and self.recent_error > 0.7) or self.rejections >= _STUCK:
             self._fit_stand_in(origin)
+            self.fits = max(self.fits, fits_due)
         moves = self._moves(statistics, origin)
         start = moves.point(*self._state())
         with np.errstate(all="ignore"):  # a glide that diverges ends in NaN, and is rejected
@@ -60,8 +64,9 @@ class RateSampler:
         stretch_first = random.random() < 0.5  # either order, so that the whole is reversible
         if self.varies and stretch_first:
             point = moves.stretch(point, self.usual_scales, random)
-        steps = min(math.ceil(_TRAJECTORY / self.step), _MOST_STEPS)
-        point, chance = moves.glide(point, self.step * random.uniform(0.75, 1.05), steps, random)
+        steps = math.ceil(self.trajectory / self.step)
+        step = min(self.step, self.trajectory) * random.uniform(0.75, 1.05)
+        point, chance = moves.glide(point, step, min(steps, _MOST_STEPS), random)
         if self.varies and not stretch_first:
             point = moves.stretch(point, self.usual_scales, random)
         if warmup < 1.0:
@@ -87,6 +92,9 @@ class RateSampler:
             change -= np.tensordot(self.slopes, end.log_rates - start.log_rates)
             error = float(statistics.families @ change)
             self.recent_error += 0.2 * (min(abs(error), 2.0) - self.recent_error)
+            if self.fits and warmup < 1.0:  # where slopes are not enough, shorter glides are
+                change_of_reach = math.exp(0.1 * (1.0 - min(abs(error), 2.0)))
+                self.trajectory = min(max(self.trajectory * change_of_reach, 0.1), _TRAJECTORY)
             if warmup >= _CLIMBING and not accept(-error, random):
                 self.rejections += 1
                 return

@@ -123,6 +123,33 @@ class SlurmSettings(_Block):
     """Shell lines that each job runs first, such as `module load openmpi`."""
 
 
+class SimulateSettings(_Block):
+    species: int = Field(default=12, ge=2, le=1000)
+    """How many species a random tree gets, where the file `species_tree` does not exist yet."""
+    families: int = Field(default=100, ge=1, le=1_000_000)
+    """How many families pass the filter and are written."""
+    sites: int = Field(default=300, ge=1, le=100_000)
+    """The median length of an alignment."""
+    gaps: float = Field(default=0.0, ge=0, le=0.9)
+    """The mean share of a gene's sites that are gaps."""
+    duplications: float = Field(default=0.3, ge=0, le=100)
+    """Duplications a copy, from the root to an average tip, at the median rates."""
+    losses: float = Field(default=0.3, ge=0, le=100)
+    """Losses, likewise."""
+    stem_duplications: float = Field(default=0.1, ge=0, le=100)
+    """Duplications a copy above the root."""
+    late_origins: float = Field(default=0.1, ge=0, lt=1)
+    """The share of all families, extinct ones too, that start below the root."""
+    branch_sd: float = Field(default=0.3, ge=0, le=3)
+    """The scale of the branches' effects on log rates of duplication, loss and substitution."""
+    family_sd: float = Field(default=0.5, ge=0, le=3)
+    """The sd of the families' log rates of duplication and loss."""
+    substitutions: float = Field(default=0.6, gt=0, le=100)
+    """Substitutions a site, from the root to an average tip, in the median family."""
+    from_prior: bool = False
+    """Draw every global parameter from the model's prior, in place of the seven keys above."""
+
+
 class Settings(_Block):
     """A study file, with every path absolute."""
 
@@ -169,6 +196,8 @@ class Settings(_Block):
     """Switches for the model's levels."""
     slurm: SlurmSettings = SlurmSettings()
     """What `reconcile slurm` puts in job scripts."""
+    simulate: SimulateSettings = SimulateSettings()
+    """What `reconcile simulate` writes to the input paths above."""
 
     @model_validator(mode="after")
     def _check_choices(self) -> Self:
@@ -186,6 +215,7 @@ BLOCKS: dict[str, type[BaseModel]] = {
     "observed.": ObservedSettings,
     "model.": ModelSettings,
     "slurm.": SlurmSettings,
+    "simulate.": SimulateSettings,
 }
 
 

@@ -62,10 +62,11 @@ def _cumulative_rule(size: int, species: int) -> tuple[Complexes, Complexes]:
     count = size // 2 + 1
     if count <= budget:  # a discrete Fourier transform, exact but for an alias of 1e-8
         points = np.exp((math.log(1e-8) / 2 + 1j * np.pi * (np.arange(count) + 0.5)) / count)
-        return points, (points[:, None] ** -np.arange(1.0, size + 1)).sum(axis=1) / count
+        powers = points[:, None] ** -np.arange(1, size + 1, dtype=complex)
+        return points, powers.mean(axis=1) * (size / count)
     # The same integral as an alternating series, cut short by Euler's summation.
     points = np.exp((-6.0 + 1j * np.pi * (np.arange(budget) + 0.5)) / (size + 0.5))
-    weights = points ** -float(size) / (1.0 - points)
+    weights: Complexes = points ** -float(size) / (1.0 - points)
     binomial = np.array([math.comb(_EULER_TERMS, term) for term in range(_EULER_TERMS + 1)])
     weights[-_EULER_TERMS:] *= 1.0 - np.cumsum(binomial)[:-1] / binomial.sum()
     return points, weights / (weights @ points).real

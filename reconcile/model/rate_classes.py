@@ -19,12 +19,12 @@ def class_multipliers(family_rates: bool) -> Floats:
     return np.exp(np.stack(grid, axis=-1).reshape(-1, 2))
 
 
-def log_normal_weights(sds: Floats) -> Floats:
+def log_normal_weights(sds: Floats, strays: float = _STRAYS) -> Floats:
     """Independent normal laws with `sds[..., (duplication, loss)]`, rounded to the grid: [..., class]."""
     duplication = _rounded_normal(LOG_DUPLICATION_GRID, sds[..., 0])
     loss = _rounded_normal(LOG_LOSS_GRID, sds[..., 1])
     weights = (duplication[..., :, None] * loss[..., None, :]).reshape(*sds.shape[:-1], -1)
-    return (1.0 - _STRAYS) * weights + _STRAYS / weights.shape[-1]
+    return (1.0 - strays) * weights + strays / weights.shape[-1]
 
 
 def _rounded_normal(grid: Floats, sd: Floats) -> Floats:
