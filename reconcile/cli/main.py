@@ -1,5 +1,7 @@
 """The `reconcile` command. Each subcommand is a module that imports its work only when it is called."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -55,6 +57,9 @@ def _options(
 def main() -> None:
     # Ranks are the parallelism: a pool of BLAS threads in each would fight over the same cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching numba's million objects for garbage is a fifth of the time to start and to exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):  # names come back as they were given, in any locale
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
