@@ -66,10 +66,10 @@ def _cumulative_rule(size: int, species: int) -> tuple[Complexes, Complexes]:
         return points, powers.mean(axis=1) * (size / count)
     # The same integral as an alternating series, cut short by Euler's summation.
     points = np.exp((-6.0 + 1j * np.pi * (np.arange(budget) + 0.5)) / (size + 0.5))
-    weights: Complexes = points ** -float(size) / (1.0 - points)
+    weights = points**-size / (1.0 - points)
     binomial = np.array([math.comb(_EULER_TERMS, term) for term in range(_EULER_TERMS + 1)])
     weights[-_EULER_TERMS:] *= 1.0 - np.cumsum(binomial)[:-1] / binomial.sum()
-    return points, weights / (weights @ points).real
+    return points, np.asarray(weights / (weights @ points).real, complex)
 
 
 def generating_room(branches: int, window: Window) -> Generating:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from reconcile.results.family_law import family_law
 from reconcile.results.fdr import Calls
 from reconcile.results.pairs import Question
 from reconcile.results.survey import Survey
@@ -30,6 +31,8 @@ def summarise(survey: Survey) -> dict[str, Any]:
         "pairs": int(rankings["orthologs"].histogram.sum()),
         "calls": {kind: _describe(called) for kind, called in calls.items()},
         "levels": {level: spread.describe() for level, spread in survey.spreads.items()},
+        "family_law": family_law(store.global_draws),
+        "checks": survey.checks.summary(),
     }
     return _plain(summary)
 

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from reconcile.inputs.study import Observed
 from reconcile.model.parameters import LOG_GAMMA_SHAPE, LOG_PACE
 from reconcile.model.reconciled import FamilyPosterior
 from reconcile.results.changes import Changes
+from reconcile.results.checks import PredictiveChecks
 from reconcile.results.draws import Content
 from reconcile.results.family import Family
 from reconcile.results.levels import Spread
@@ -31,6 +33,8 @@ class Survey:
         self.store = store
         species, draws = store.species, store.global_draws
         self.rates = {event: Rates.of(event, species.tree, draws) for event in ("duplication", "loss")}
+        observed = Observed(**store.metadata["joint_observed"])
+        self.checks = PredictiveChecks(species, draws, observed, store.settings.seed)
         self.pairs = PairCounts.zeros()
         self.expansions = Changes(species)
         self.contractions = Changes(species, contractions=True)
@@ -62,6 +66,7 @@ class Survey:
             return None
         family = Family(posterior, self.store.species)
         self.pairs.add(posterior)
+        self.checks.add(posterior)
         self.expansions.add(family)
         self.contractions.add(family)
         for total, counts in zip(self.totals, family.draws.content, strict=True):

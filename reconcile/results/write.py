@@ -3,7 +3,7 @@
 import json
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from reconcile.results.family import CONTENT_HEADER
 from reconcile.results.groups import SUPPORT_HEADER, GroupRows, support_rows
@@ -17,7 +17,7 @@ from reconcile.store.reader import Store
 from reconcile.trees.newick import write_newick
 
 
-def write_results(folder: Path | str) -> None:
+def write_results(folder: Path | str) -> dict[str, Any]:
     """One pass over the families gives their own tables and the threshold; a second gives the calls."""
     store = Store.open(folder)
     folder, species, fdr = store.folder, store.species, store.settings.fdr
@@ -40,6 +40,7 @@ def write_results(folder: Path | str) -> None:
     with writing(folder / "summary.json") as stream:
         print(json.dumps(summary, indent=2, ensure_ascii=False), file=stream)
     write_report(survey, summary)
+    return summary
 
 
 def _write_by_family(store: Store) -> Survey:

@@ -71,7 +71,9 @@ def run_job(
             from reconcile.results.write import write_results
 
             statuses = Counter(driver.merge(study, genome))
-            write_results(folder)
+            for check in write_results(folder)["checks"]:
+                if not check["passed"]:
+                    progress.warn(check["message"])
         tally = ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items()))
         progress.say(f"Done in {clock_time(time.time() - began)}. Families: {tally}. Results are in {folder}")
 

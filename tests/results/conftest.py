@@ -118,6 +118,7 @@ def make_results(folder, names=PLAIN, prefixes=("",), sizes=(1, 2, 3, 5, 7, 9, 1
         "version": "0.1.0",
         "checksums": {},
         "observed": {"min_genes": 1, "min_species": 1, "max_genes": 100},
+        "joint_observed": {"min_genes": 1, "min_species": 1, "max_genes": 100},
         "warnings": [f"{prefixes[0]} looks odd"],
         "notes": [],
         "diagnostics": {

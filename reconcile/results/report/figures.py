@@ -36,6 +36,25 @@ def _against_fdr(points: list[Calls], field: str) -> tuple[list[float], list[flo
     return [point.expected_fdr for point in points], [getattr(point, field) for point in points]
 
 
+def check_chart(check: Mapping[str, Any]) -> Chart:
+    items = np.arange(len(check["labels"])) + (check["name"] != "family_sizes")
+    series = [
+        Series("ranges", "second", "predicted", items, check["low"], check["high"]),
+        Series("dots", "first", "observed", items, check["observed"]),
+    ]
+    if check["name"] == "family_sizes":
+        return Chart(check["title"], "genes", "", series, categories=check["labels"])
+    return Chart(check["title"], "row of branches.tsv", "", series)  # names would not fit
+
+
+def law_chart(event: str, law: Mapping[str, Any]) -> Chart:
+    series = []
+    for style, key in (("first", "observed"), ("second", "all")):
+        series.append(Series("band", style, "", law["multiplier"], law[f"{key}_low"], law[f"{key}_high"]))
+        series.append(Series("line", style, f"{key} families", law["multiplier"], law[key]))
+    return Chart(f"{event.capitalize()} rates of families", "multiplier", "share", series, log_x=True)
+
+
 def trace_charts(trace: Mapping[str, Any]) -> dict[str, Chart]:
     """Each parameter that moves, after the warm-up."""
     rows = [

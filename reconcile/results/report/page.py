@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reconcile.results.pairs import Question
 from reconcile.results.report import charts
-from reconcile.results.report.figures import threshold_charts, trace_charts
+from reconcile.results.report.figures import check_chart, law_chart, threshold_charts, trace_charts
 from reconcile.results.report.species_figure import ROW, branch_rows
 from reconcile.results.report.trust import findings
 from reconcile.results.survey import Survey
@@ -56,6 +56,8 @@ def write_report(survey: Survey, summary: dict[str, Any]) -> None:
         plot=charts,
         thresholds=threshold_charts(orthologs, paralogs, store.settings.fdr),
         clock=with_interval("value", clock),
+        laws=[law_chart(*law) for law in summary["family_law"].items() if len(law[1]["multiplier"]) > 1],
+        checks=[check_chart(check) for check in summary["checks"] if check["labels"]],
         exp=np.exp,
         traces=trace_charts(store.trace),
         family_columns=list(_FAMILY_COLUMNS.values()),

@@ -46,4 +46,6 @@ def findings(summary: dict[str, Any]) -> list[Finding]:
     found += [
         Finding("doubt", warning) for warning in summary["warnings"] if not warning.startswith("Skipped ")
     ]
+    failed = [Finding("doubt", check["message"]) for check in summary["checks"] if not check["passed"]]
+    found += failed or [Finding("good", "Families simulated from the fitted model look like these.")]
     return sorted(found, key=lambda finding: finding.grade)
