@@ -65,16 +65,31 @@ def _fasta(text: str) -> Records:
 def _nexus(text: str) -> Records:
     from Bio.Nexus.Nexus import Nexus
 
-    class AnyLetters(Nexus):
-        """Leaves the letters to our own check: Biopython's refuses U, J and O."""
+    class Verbatim(Nexus):
+        """Leaves the letters to us: Biopython refuses U, J and O, and can loop on a match character."""
 
         valid_characters = property(lambda _: string.printable, lambda *_: None)  # type: ignore[assignment]
+        matchchar = property(lambda _: None, lambda self, mark: setattr(self, "same", mark))  # type: ignore[assignment]
 
-    nexus = AnyLetters(io.StringIO(text))
-    if not nexus.matrix:
-        raise ValueError("it holds no matrix of sequences")
+    blocks = re.split(r"(?i)(?<=;)\s*+end(?:block)?\s*+;", text)
+    matrices = [at for at, block in enumerate(blocks) if re.search(r"(?i)[;\]]\s*+matrix\s", block)]
+    if len(matrices) != 1:
+        raise ValueError("it holds several matrices" if matrices else "it holds no matrix of sequences")
+    if not re.search(r"(?i)datatype\s*+=\s*+(dna|rna|nucleotide|protein)", blocks[matrices[0]]):
+        raise ValueError("its format line gives no datatype of DNA, RNA or protein")
+    nexus = Verbatim(io.StringIO("\nend;".join([*blocks[: matrices[0] + 1], ""])))
     pairs = zip(nexus.unaltered_taxlabels, nexus.taxlabels, strict=True)  # which differ where names repeat
-    return [(label, str(nexus.matrix[key])) for label, key in pairs]
+    return _like_first([(label, str(nexus.matrix[key])) for label, key in pairs], vars(nexus)["same"])
+
+
+def _like_first(records: Records, mark: str | None) -> Records:
+    """Replace the mark that stands for the first sequence's residue."""
+    return [
+        (label, "".join(a if b == mark else b for a, b in zip(records[0][1], row, strict=True)))
+        if mark and mark in row and len(row) == len(records[0][1])
+        else (label, row)
+        for label, row in records
+    ]
 
 
 def _read(text: str, format_name: str) -> Records:
@@ -92,7 +107,8 @@ def _phylip(text: str) -> Records:
     genes, sites = map(int, re.findall(r"\d+", first_line))
     lines = [line for line in body.split("\n") if line.strip()]
     fitting: dict[tuple[str, ...], Records] = {}
-    for records in _phylip_readings("\n".join([f"{genes} {sites}", *lines, ""]), sites):
+    readings = _phylip_readings("\n".join([f"{genes} {sites}", *lines, ""]), sites)
+    for records in readings if genes <= min(len(lines), _MAX_RECORDS) else ():
         if len(records) == genes and all(len(sequence) == sites for _, sequence in records):
             if len(lines) == genes:
                 return records
@@ -123,7 +139,5 @@ def _phylip_readings(text: str, sites: int) -> Iterator[Records]:
         sequence = ""
         while len(sequence) < sites and (word := next(words, "")):
             sequence += word
-        if records and "." in sequence and len(sequence) == sites:
-            sequence = "".join(a if b == "." else b for a, b in zip(records[0][1], sequence, strict=False))
         records.append((name, sequence))
-    yield records
+    yield _like_first(records, ".")

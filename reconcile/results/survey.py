@@ -57,7 +57,7 @@ class Survey:
         """Count a family, and return it unless it was skipped."""
         row: dict[str, Any] = {
             "family": posterior.name,
-            "genes": len(posterior.genes) + len(posterior.empty_genes),
+            "genes": len(posterior.species) + len(posterior.empty_genes),
             "status": posterior.status,
             "reason": " ".join(posterior.reason.split()),
         }

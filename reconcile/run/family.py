@@ -86,7 +86,8 @@ class FamilyRun:
 
 def skipped(source: FamilySource, reason: str) -> FamilyPosterior:
     no_pairs = np.empty((schedule.CHAINS, 0), np.uint16)
-    return FamilyPosterior(source.name, (), source.species, "skipped", reason, (), no_pairs, {})
+    unknown = np.full(source.genes, -1, np.int32)  # its genes' species; the length is their count
+    return FamilyPosterior(source.name, (), unknown, "skipped", reason, (), no_pairs, {})
 
 
 @contextmanager

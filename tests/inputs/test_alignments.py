@@ -15,6 +15,8 @@ FORMATS = {
     "phylip, PAML": "2 8\n\nh1\nMKVL EFUW\np1\n...- D.-.\n",
     "nexus": "#NEXUS\nbegin data;\ndimensions ntax=2 nchar=8;\nformat datatype=protein interleave gap=-;\n"
     "matrix\nh1 MKVL\n'p1' MKV- [note]\n\nh1 EFUW\n'p1' DF?W\n;\nend;\n",
+    "nexus, with matches and other blocks": "#NEXUS\nbegin data; dimensions ntax=2 nchar=8;\n"
+    "format datatype=protein matchchar=.;\nmatrix\nh1 MKVLEFUW\np1 ...-D.-.;\nEND;\nbegin sets; odd; end;",
     "clustal": "CLUSTAL W (1.81) multiple sequence alignment\n\n\nh1      MKVLEFUW\n"
     "p1      MKV-DF-W\n        *** :* *\n",
     "stockholm": "# STOCKHOLM 1.0\n#=GF ID x\nh1 MKVLEFUW\np1 MKV.DF-W\n//\n",
@@ -79,6 +81,7 @@ def test_a_gene_with_no_residues_is_set_aside(folder, empty):
         (">h1\nM1F\n>p1\nMKF\n", "h1 has '1' in column 2"),
         (">h1\n---\n", "holds no residues"),
         ("3 4\nh1 MKFE\np1 MKFE\n", "does not hold 3 sequences of 4 sites"),
+        ("999999999 999999999\nh1 MKFE\n", "does not hold 999999999 sequences"),
         ("#NEXUS\nbegin trees;\nend;\n", "no matrix"),
         ("", "is empty"),
     ],

@@ -62,7 +62,7 @@ def test_a_run_stores_every_family_with_a_draw_for_each_global_one(finished):
     assert len(store.global_draws) == 100
     for family in store.families():
         if family.name == "ragged":
-            assert family.status == "skipped" and family.reason
+            assert family.status == "skipped" and family.reason and len(family.species) > 0
         else:
             genes = len(FAMILIES[family.name])
             assert len(family.draws) == 100 and family.orthology.shape == (2, genes * (genes - 1) // 2)
