@@ -4,6 +4,11 @@ import mpi4py
 
 mpi4py.rc.initialize = False
 
-from mpi4py import MPI  # noqa: E402
+try:
+    from mpi4py import MPI
+except (ImportError, RuntimeError):
+    raise SystemExit(
+        "Error: no MPI library could be loaded. Load your cluster's MPI module, or `pip install mpich`."
+    ) from None
 
 print("pmix" if MPI.get_vendor()[0] == "Open MPI" else "pmi2")

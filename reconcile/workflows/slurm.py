@@ -30,9 +30,10 @@ _JOB = """\
 #!/bin/bash
 {directives}
 
-{setup}
-# srun passes SIGUSR1 on, and the run then saves and exits with 75.
-{command} &
+{setup}{choice}
+
+# The launcher passes SIGUSR1 on, and the run then saves and exits with 75.
+"${{launcher[@]}}" {command} &
 step=$!
 trap 'kill -USR1 $step' USR1
 while kill -0 $step 2>/dev/null; do wait $step; done
@@ -43,6 +44,11 @@ if [ $status = 75 ] && [ "${{SLURM_RESTART_COUNT:-0}}" -lt 100 ]; then
 fi
 exit $status
 """
+
+_MPI_CHOICE = """\
+mpi=${{SLURM_MPI_TYPE:-$({python} mpi)}} || exit
+launcher=(srun --mpi="$mpi" --kill-on-bad-exit --wait=0)
+srun --mpi="$mpi" --ntasks=1 --nodes=1 true 2>/dev/null || launcher=(mpirun)  # where SLURM lacks that type"""
 
 _SUBMIT = """\
 #!/bin/bash
@@ -175,12 +181,11 @@ def _job_script(job: _Job, study: Study, quoted_study: str) -> str:
         "output": f"{job.name}-%a.log" if is_array else f"{job.name}.log",
         "open-mode": "append",
     }
-    mpi = f'"${{SLURM_MPI_TYPE:-$({_PYTHON} mpi)}}"' if job.ranks > 1 else "none"
-    words = ["srun", f"--mpi={mpi}", "--kill-on-bad-exit --wait=0 \\\n   ", _PYTHON, "reconcile run"]
     return _JOB.format(
         directives="".join(f"#SBATCH --{key}={value}\n" for key, value in directives.items() if value)
         + "#SBATCH --requeue",
         setup="".join(f"{line}\n" for line in cluster.setup),
-        command=" ".join(filter(None, [*words, quoted_study, job.options])),
+        choice=_MPI_CHOICE.format(python=_PYTHON) if job.ranks > 1 else "launcher=(srun --mpi=none)",
+        command=f"{_PYTHON} reconcile run {quoted_study} {job.options}".rstrip(),
         job_id="${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID" if is_array else "$SLURM_JOB_ID",
     )

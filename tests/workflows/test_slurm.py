@@ -31,9 +31,16 @@ for task in $tasks; do
 done
 echo "7;cluster"
 """
+SRUN = """
+if [ "${!#}" = true ]; then exit; fi
+echo "srun $*" >> "$CALLS"
+while [[ $1 = -* ]]; do shift; done
+eval "$INSTEAD"
+exec "$@"
+"""
 COMMANDS = {
     "sbatch": SBATCH,
-    "srun": 'echo "srun $*" >> "$CALLS"; while [[ $1 = -* ]]; do shift; done; eval "$INSTEAD"; exec "$@"',
+    "srun": SRUN,
     "scontrol": 'echo "scontrol $*" >> "$CALLS"',
     "reconcile": 'echo "reconcile $*" >> "$CALLS"; exit "${STATUS:-0}"',
 }
