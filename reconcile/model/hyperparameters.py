@@ -16,7 +16,7 @@ from reconcile.trees.species import SpeciesTree
 
 TAIL_DEGREES = 4.0  # of the Student law of branch effects
 UNIT_LENGTH = 0.1  # at a pace of 1: the mean clock length, or the free length where there is no clock
-PIN_SD = 0.01  # how closely the log of the mean clock length is held to that
+PIN_SD = 0.03  # how closely the log of the mean clock length is held to that
 SMALLEST_TRAIT_SD = 0.05  # a chain whose families all had one value could hardly leave it
 _SHORTEST = 0.01  # of the mean length
 

@@ -47,7 +47,9 @@ class Observation:
         if self.observed.min_species <= 1:
             return Chances(right_size, right_size)
         floor = RAREST * np.maximum(1.0 - factors[:, :, 2], 1e-14)
-        passing = np.maximum(right_size - self._too_few_species(factors, used), floor)
+        with np.errstate(invalid="ignore", over="ignore"):  # at absurd rates the tables overflow
+            too_few = np.fmax(self._too_few_species(factors, used), 0.0)
+        passing = np.maximum(right_size - too_few, floor)
         return Chances(right_size, passing * self.can_pass)
 
     def _too_few_species(self, factors: Floats, used: Floats) -> Floats:

@@ -10,6 +10,7 @@ from reconcile.arrays import Floats
 from reconcile.inputs.settings import ModelSettings, SimulateSettings
 from reconcile.inputs.study import Observed
 from reconcile.model.hyperparameters import (
+    UNIT_LENGTH,
     BranchLaw,
     FamilyLaw,
     Hyperparameters,
@@ -60,8 +61,9 @@ def scenario_parameters(
         sds = np.full(2, max(scenario.family_sd, _NEVER))
         state.families = FamilyLaw(sds, 0.0, log_normal_weights(sds, strays=0.0))
 
-    clock.law, clock.log_stem, clock.shape = fixed(clock.law, 1.0), math.log(0.3), _CLOCK_SHAPE
-    clock.weight, clock.free_length = _CLOCK_WEIGHT * levels.clock, 1.0 / height
+    depth = UNIT_LENGTH * height  # from the root to a tip, at a pace of 1
+    clock.law, clock.log_stem, clock.shape = fixed(clock.law, depth), math.log(0.3 * depth), _CLOCK_SHAPE
+    clock.weight, clock.free_length = _CLOCK_WEIGHT * levels.clock, UNIT_LENGTH
     state.traits = Traits(np.array(_TRAIT_MEANS), np.array(_TRAIT_SDS))
-    state.traits.mean[LOG_PACE] = math.log(scenario.substitutions)
+    state.traits.mean[LOG_PACE] = math.log(scenario.substitutions / depth)
     return state.parameters(observation)

@@ -3,8 +3,8 @@
 Copies on one branch cover the union of their species, so this does not compose as gene counts do.
 Instead each branch has a table [species covered - 1, lineages - 1, (real, imaginary), lane]: the
 weight of so many given lineages all being observed, in so many species between them. A lane is one
-rate class at one point z, and each gene weighs z. Tables stop below `min_species`, and at `LINEAGES`:
-a family with more observed copies than that in one ancestor counts as passing.
+rate class at one point z, and each gene weighs z. Tables stop below `min_species`, and at a few
+lineages: a family with more observed copies than that in one ancestor counts as passing.
 """
 
 import math
@@ -16,9 +16,10 @@ from reconcile.compiled import inline, kernel
 from reconcile.model.gene_counts import Complexes
 from reconcile.trees.species import SpeciesTree
 
-LINEAGES = 6
+_FEW_SPECIES, _FEW_LINEAGES = 4, 6  # many copies hardly ever miss so low a limit
+_LINEAGES = 10
 
-_CHOOSE = np.array([[math.comb(n, k) for k in range(LINEAGES + 1)] for n in range(LINEAGES + 1)], float)
+_CHOOSE = np.array([[math.comb(n, k) for k in range(_LINEAGES + 1)] for n in range(_LINEAGES + 1)], float)
 _SMALLEST = 1e-12  # keeps powers of an extinction chance, and of its inverse, in range
 
 
@@ -29,12 +30,13 @@ def too_few_species(
     """E[z^genes; 0 < species < min_species] by [origin, lane], from factors [branch, (p, q, E), lane]."""
     branches, _, lanes = factors.shape
     result = np.zeros((branches, lanes), np.complex128)
+    lineages = _FEW_LINEAGES if min_species <= _FEW_SPECIES else _LINEAGES
     spent = np.zeros((0, 0, 0, 0))
     tables = [spent for _ in range(branches)]
     for branch in range(branches):
         left, right = species.children[branch, 0], species.children[branch, 1]
         if left < 0:
-            table = _tip(factors[branch], points, 1.0 - missing[branch])
+            table = _tip(factors[branch], points, 1.0 - missing[branch], lineages)
         else:
             table = _speciation(tables[left], tables[right], factors[left, 2], factors[right, 2], min_species)
             tables[left] = tables[right] = spent
@@ -47,14 +49,14 @@ def too_few_species(
 
 
 @kernel
-def _tip(factors: Floats, points: Complexes, annotated: float) -> Floats:
-    table = np.empty((1, LINEAGES, 2, len(points)))
+def _tip(factors: Floats, points: Complexes, annotated: float, lineages: int) -> Floats:
+    table = np.empty((1, lineages, 2, len(points)))
     for lane in range(len(points)):
         gene = annotated * points[lane]
         divisor = 1.0 - factors[1, lane] * gene
         one = gene * divisor.conjugate() * (factors[0, lane] / (divisor.real**2 + divisor.imag**2))
         power = one
-        for count in range(LINEAGES):
+        for count in range(lineages):
             table[0, count, 0, lane], table[0, count, 1, lane] = power.real, power.imag
             power *= one
     return table
@@ -66,9 +68,9 @@ def _speciation(left: Floats, right: Floats, left_lost: Floats, right_lost: Floa
 
     Overwrites the daughters' tables: with each divided by its own E^i, only counting is left.
     """
-    lanes = len(left_lost)
+    _, lineages, _, lanes = left.shape
     rows = min(len(left) + len(right), limit - 1)
-    table, mixed = np.zeros((rows, LINEAGES, 2, lanes)), np.empty((2, lanes))
+    table, mixed = np.zeros((rows, lineages, 2, lanes)), np.empty((2, lanes))
     both_lost, inverse, power = np.ones(lanes), np.empty(lanes), np.empty(lanes)
     for side, lost in ((left, left_lost), (right, right_lost)):
         for lane in range(lanes):
@@ -76,13 +78,13 @@ def _speciation(left: Floats, right: Floats, left_lost: Floats, right_lost: Floa
             both_lost[lane] /= inverse[lane]
         _scale_by_powers(side, inverse, power)
         for row in range(len(side)):
-            for count in range(LINEAGES):
+            for count in range(lineages):
                 for part in range(2):
                     for lane in range(lanes):
                         table[row, count, part, lane] += side[row, count, part, lane]
 
     for right_row in range(min(len(right), rows - 1)):
-        for k in range(1, LINEAGES + 1):
+        for k in range(1, lineages + 1):
             for i in range(1, k + 1):
                 mixed.fill(0.0)
                 for j in range(max(k - i, 1), k + 1):
@@ -103,8 +105,8 @@ def _climb(table: Floats, entry: Floats, duplication: Floats) -> None:
     That is a Taylor shift by q, which Horner's rule does in place.
     """
     for row in range(len(table)):
-        for settled in range(LINEAGES - 1):
-            for count in range(LINEAGES - 2, settled - 1, -1):
+        for settled in range(table.shape[1] - 1):
+            for count in range(table.shape[1] - 2, settled - 1, -1):
                 for part in range(2):
                     lower, higher = table[row, count, part], table[row, count + 1, part]
                     for lane in range(len(entry)):
@@ -124,7 +126,7 @@ def _add_product(total: Floats, first: Floats, second: Floats) -> None:
 def _scale_by_powers(table: Floats, base: Floats, power: Floats) -> None:
     """Multiply the entries for k lineages by base^k. `power` is scratch."""
     power.fill(1.0)
-    for count in range(LINEAGES):
+    for count in range(table.shape[1]):
         for lane in range(len(base)):
             power[lane] *= base[lane]
         for row in range(len(table)):
