@@ -31,6 +31,13 @@ class Link:
         """Wait until everything that was sent has left."""
         self.wait(lambda: not self._sending)
 
+    def close(self) -> None:
+        self.flush()
+        if self.world:
+            from mpi4py import MPI
+
+            MPI.Finalize()
+
     def poll(self, tag: int, source: int | None = None) -> tuple[int, Any] | None:
         """The sender and content of a message, if one has come."""
         if self.world is None:

@@ -89,6 +89,11 @@ class Team:
             number, _, results[number] = self._link.wait(self._poll_result)
         return [results[number] for number in range(self.size)]
 
+    def spread(self, function: Callable[[Task], Result], items: Sequence[Task]) -> list[Result]:
+        """Like Python's `map`, for many quick calls of a function that needs no rank."""
+        shares = self.each(_apply, [(function, items[rank :: self.size]) for rank in range(self.size)])
+        return [shares[place % self.size][place // self.size] for place in range(len(items))]
+
     def work(
         self,
         function: Callable[[Rank, Any], Result],
@@ -146,7 +151,7 @@ class Team:
         """Let the other ranks go. The master is a team of one from here on."""
         assert self.idle
         self._link.send(None, children(self._link), Tag.ORDER)
-        self._link.flush()
+        self._link.close()
         self._link, self.size = Link(), 1
 
     def _hand(self, number: int, function: Callable[..., Any], task: Any) -> None:
@@ -164,6 +169,10 @@ class Team:
         if stopping:
             self.stop.request()
         return number, self._busy.pop(number), result
+
+
+def _apply(_: Rank, share: tuple[Callable[[Any], Any], Sequence[Any]]) -> list[Any]:
+    return list(map(*share))
 
 
 def _nothing(*_: None) -> None:

@@ -86,4 +86,4 @@ def serve(link: Link, stop: Stop) -> None:
             link.send((order.function(rank, *order.arguments), stop.wanted), [MASTER], Tag.RESULT)
         link.flush()
     link.poll(Tag.STOP, MASTER)  # one that came too late to matter
-    link.flush()
+    link.close()

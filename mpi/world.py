@@ -36,17 +36,11 @@ def assemble(stop: Stop | None = None, usage_error: type[Exception] = LaunchErro
         except BaseException as error:
             if not team.idle:
                 _abort(link, error, usage_error)
-            _disband(team, link)
+            team.dismiss()
             if link.world:
                 time.sleep(1.0)  # or `srun -K` kills the workers as they leave, and reports their status
             raise
-        _disband(team, link)
-
-
-def _disband(team: Team, link: Link) -> None:
-    team.dismiss()
-    if link.world:
-        _finalize()
+        team.dismiss()
 
 
 def _world() -> Any:
@@ -81,14 +75,7 @@ def _serve_and_exit(link: Link, stop: Stop, usage_error: type[Exception]) -> NoR
         serve(link, stop)
     except BaseException as error:
         _abort(link, error, usage_error)
-    _finalize()
     sys.exit(0)  # so that the job's status is the master's
-
-
-def _finalize() -> None:
-    from mpi4py import MPI
-
-    MPI.Finalize()
 
 
 def _abort(link: Link, error: BaseException, usage_error: type[Exception]) -> NoReturn:

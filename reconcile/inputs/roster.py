@@ -2,8 +2,9 @@
 
 import fnmatch
 from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from itertools import compress
 from pathlib import Path
 
@@ -22,6 +23,9 @@ from reconcile.inputs.survey import Survey, survey_alignment, survey_trees
 from reconcile.inputs.tree_samples import tree_table
 
 FAMILIES, MAPPING = "Families", "Genes and their species"
+Mapper = Callable[
+    [Callable[[FamilyFiles], Survey], list[FamilyFiles]], Iterable[Survey]
+]
 
 
 @dataclass
@@ -34,7 +38,7 @@ class Member:
     skip_reason: str = ""
 
 
-def survey_families(settings: Settings, findings: Findings) -> list[Survey]:
+def survey_families(settings: Settings, findings: Findings, mapper: Mapper = map) -> list[Survey]:
     if settings.families:
         kind, families = read_families_file(settings.families)
     elif settings.alignments:
@@ -57,8 +61,8 @@ def survey_families(settings: Settings, findings: Findings) -> list[Survey]:
         raise InputError("No family is left, once `exclude` and the other inputs are set aside.")
 
     if kind == "gene_trees":
-        return [survey_trees(files, settings.burn_in) for files in families]
-    surveys = [survey_alignment(files) for files in families]
+        return list(mapper(partial(survey_trees, burn_in=settings.burn_in), families))
+    surveys = list(mapper(survey_alignment, families))
     unaligned = sum(UNALIGNED in survey.fault for survey in surveys)
     if 2 * unaligned > sum(len(survey.labels) > 1 for survey in surveys):
         where = settings.alignments or settings.families

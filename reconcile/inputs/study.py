@@ -15,7 +15,7 @@ from reconcile.inputs.missing import read_missing
 from reconcile.inputs.names import Names
 from reconcile.inputs.observation import Observed, resolve_filter
 from reconcile.inputs.problems import Findings, capped, some
-from reconcile.inputs.roster import FAMILIES, MAPPING, Member, enrol, sequence_states, survey_families
+from reconcile.inputs.roster import FAMILIES, MAPPING, Mapper, Member, enrol, sequence_states, survey_families
 from reconcile.inputs.settings import Settings
 from reconcile.inputs.species import (
     index_species,
@@ -49,7 +49,7 @@ class Study:
     outgroup: tuple[int, ...] = ()  # the tips that an inferred tree must have on one side of its root
 
 
-def load_study(settings: Settings, findings: Findings | None = None) -> Study:
+def load_study(settings: Settings, findings: Findings | None = None, mapper: Mapper = map) -> Study:
     """Read and check every input, or raise `InputError` with every problem found, those given included."""
     findings = findings or Findings()
     tree, surveys = None, []
@@ -58,7 +58,7 @@ def load_study(settings: Settings, findings: Findings | None = None) -> Study:
             tree = read_species_tree(settings.species_tree)
     names = Names(dict.fromkeys(tree.leaves)) if tree else None
     with findings.under(FAMILIES):
-        surveys = survey_families(settings, findings)
+        surveys = survey_families(settings, findings, mapper)
     states = sequence_states(surveys, settings)
     members = [Member(survey, len(survey.labels), skip_reason=survey.fault) for survey in surveys]
     with findings.under(MAPPING):

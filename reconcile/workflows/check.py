@@ -10,6 +10,7 @@ from rich.filesize import decimal
 from reconcile.errors import InputError
 from reconcile.inputs.cost import estimate
 from reconcile.inputs.problems import Findings, counted
+from reconcile.inputs.roster import Mapper
 from reconcile.inputs.settings import Settings, read_settings
 from reconcile.inputs.study import Study, load_study
 from reconcile.model.substitution import SUBSTITUTION_MODELS
@@ -17,7 +18,7 @@ from reconcile.model.substitution import SUBSTITUTION_MODELS
 _KINDS = {4: "DNA", 20: "protein"}
 
 
-def checked_study(study_file: Path | str | Settings) -> Study:
+def checked_study(study_file: Path | str | Settings, mapper: Mapper = map) -> Study:
     """The study, ready to run. Raises `InputError` with every problem at once."""
     settings = study_file if isinstance(study_file, Settings) else read_settings(study_file)
     findings = Findings()
@@ -30,7 +31,7 @@ def checked_study(study_file: Path | str | Settings) -> Study:
         findings.add(
             "Study file", f"`output`: {folder} is not a folder that you can write to. Choose another."
         )
-    study = load_study(settings, findings)
+    study = load_study(settings, findings, mapper)
     states = study.families[0].states
     if states and states not in SUBSTITUTION_MODELS[model]:
         raise InputError(

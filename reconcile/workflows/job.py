@@ -5,7 +5,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import NoReturn
@@ -15,7 +15,9 @@ from mpi.world import assemble
 from reconcile.errors import InputError, Stopped
 from reconcile.inputs.problems import counted
 from reconcile.inputs.settings import read_settings
+from reconcile.inputs.study import Study
 from reconcile.run.driver import Driver
+from reconcile.run.genome import GenomeRun
 from reconcile.run.progress import Progress
 from reconcile.store.claim import check_folder, claim, settings_identity, study_identity
 from reconcile.store.progress import clock_time
@@ -27,55 +29,57 @@ def run_job(
     study_file: Path, phase: str, share: tuple[int, int] | None, stop: Stop, began: float, bar: bool
 ) -> None:
     shard = share and Shard(*share)
-    with ExitStack() as held:
-        with assemble(stop, InputError) as team:
-            settings = read_settings(study_file)
-            folder = settings.output
-            if settings.time_limit:
-                stop.deadline = (
-                    time.monotonic() - (time.time() - began) + _working_seconds(settings.time_limit)
-                )
-            check_folder(folder)
-            study = None if shard else checked_study(settings)
-            identity = study_identity(study) if study else settings_identity(settings)
-            held.enter_context(
-                claim(folder, identity, shard.number if shard else 0, create=phase != "merge" and not shard)
-            )
-            with ExitStack() as speaking:  # so that a failure is logged before the ranks abort
-                progress = speaking.enter_context(Progress(folder, team.size, shard, bar))
-                store = RunStore(folder, progress.warn, shard)
-                driver = Driver(team, store, progress)
-                if study:
-                    families = counted(len(study.families), "family", "families")
-                    progress.say(
-                        f"{families} of {len(study.species.tips)} species, on {counted(team.size, 'rank')}."
-                    )
-                    for note in study.notes:
-                        progress.say(note)
-                    for warning in study.warnings:
-                        progress.warn(warning)
-                study, genome = (
-                    driver.joint(study) if study and phase != "merge" else driver.after_joint(settings)
-                )
-                finished_before = len(store.posteriors)
-                if phase in ("all", "sample"):
-                    driver.finish(study, genome, shard)
-                held.push(speaking.pop_all())
+    with assemble(stop, InputError) as team:
+        settings = read_settings(study_file)
+        folder = settings.output
+        if settings.time_limit:
+            stop.deadline = time.monotonic() - (time.time() - began) + _working_seconds(settings.time_limit)
+        check_folder(folder)
+        given = None if shard else checked_study(settings, team.spread)
+        identity = study_identity(given) if given else settings_identity(settings)
+        first = not shard and phase != "merge"
+        with (
+            claim(folder, identity, shard.number if shard else 0, create=first),
+            Progress(folder, team.size, shard, bar) as progress,
+        ):
+            driver = Driver(team, RunStore(folder, progress.warn, shard), progress)
+            if given and first:
+                _introduce(given, team.size, progress)
+                study, genome = driver.joint(given)
+            else:
+                study, genome = driver.after_joint(settings)
+            samples = phase in ("all", "sample") and len(driver.store.posteriors) < len(study.families)
+            if samples:
+                driver.finish(study, genome, shard)
+            team.dismiss()
+            if shard or phase in ("joint", "sample"):
+                progress.say(f"{'This shard' if shard else f'The {phase} phase'} is done.")
+                return
+            # A job that sampled nothing ignores its time limit here, or none might ever end.
+            with _interruptible(stop, by_deadline=samples):
+                tally = _write(driver, study, genome)
+            progress.say(f"Done in {clock_time(time.time() - began)}: {tally}. Results are in {folder}")
 
-        if shard or phase in ("joint", "sample"):
-            progress.say(f"{'This shard' if shard else f'The {phase} phase'} is done.")
-            return
-        # The other ranks have left. A job that samples nothing is never cut short here, or none could end.
-        progress.begin("Writing the results")
-        with _interruptible(stop, by_deadline=len(store.posteriors) > finished_before):
-            from reconcile.results.write import write_results
 
-            statuses = Counter(driver.merge(study, genome))
-            for check in write_results(folder)["checks"]:
-                if not check["passed"]:
-                    progress.warn(check["message"])
-        tally = ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items()))
-        progress.say(f"Done in {clock_time(time.time() - began)}. Families: {tally}. Results are in {folder}")
+def _introduce(study: Study, ranks: int, progress: Progress) -> None:
+    families = counted(len(study.families), "family", "families")
+    progress.say(f"{families} of {len(study.species.tips)} species, on {counted(ranks, 'rank')}.")
+    for note in study.notes:
+        progress.say(note)
+    for warning in study.warnings:
+        progress.warn(warning)
+
+
+def _write(driver: Driver, study: Study, genome: GenomeRun) -> str:
+    """Write every result, and return a tally of the families."""
+    from reconcile.results.write import write_results
+
+    driver.progress.begin("Writing the results")
+    statuses = Counter(driver.merge(study, genome))
+    for check in write_results(study.settings.output)["checks"]:
+        if not check["passed"]:
+            driver.progress.warn(check["message"])
+    return ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items()))
 
 
 def _working_seconds(limit: timedelta) -> float:

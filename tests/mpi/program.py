@@ -58,7 +58,7 @@ def work(team):
         results.append((task, echoed, rank, len(payload)))
         if task == 29:
             queue.add(100, cost=0)
-    return {"ranks": ranks, "sums": sums, "results": results}
+    return {"spread": team.spread(operator.neg, range(7)), "ranks": ranks, "sums": sums, "results": results}
 
 
 def stop(team):

@@ -27,6 +27,7 @@ def test_sums_and_tasks_are_the_same_on_any_team(ranks, count):
     status, out, _ = ranks(count, "work")
     found = json.loads(out)
     assert (status, found["ranks"], found["sums"]) == (0, list(range(count)), [4950, 9900])
+    assert found["spread"] == list(range(0, -7, -1))
     tasks, echoed, owners, sizes = zip(*found["results"], strict=True)
     assert tasks == echoed and sorted(tasks) == [*range(30), 100]
     assert set(owners) == set(range(count)) and set(sizes) == {1_000_000}
