@@ -4,6 +4,8 @@ A sweep is a Gibbs step: the tree, its root and its reconciliation are drawn at 
 given the rate class, and then the class given their events.
 """
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from numpy.random import Generator
 
@@ -21,6 +23,7 @@ from reconcile.trees.clades import CladeGraph, pruned
 from reconcile.trees.forks import gene_codes
 from reconcile.trees.samples import counts_graph, forest_graph
 from reconcile.trees.single import single_tree_graph
+from reconcile.trees.smoothing import ROUNDS
 from reconcile.trees.species import SpeciesTree
 
 # Most of a sample's splits have no chance under the prior, so sweeps leave them out. Reviews of the whole
@@ -30,17 +33,28 @@ _FIRST_LASTING_REVIEW = 3  # sweeps; the review before it is under a random clas
 _REVIEW_GROWTH = 4
 
 _NO_TRAITS: Floats = np.zeros(0)
+_GRAPHS: WeakKeyDictionary[TreeSample, CladeGraph] = WeakKeyDictionary()  # shared by a family's chains
 
 
-def family_graph(sample: TreeSample, guide: SpeciesTree) -> CladeGraph:
+def family_graph(sample: TreeSample, guide: SpeciesTree, smooth: bool = True) -> CladeGraph:
+    """A posterior sample is taken at its word, and never smoothed."""
     genes = gene_codes(sample.genes)
     if counts := sample.clades:
         return counts_graph(
             counts.members, counts.length, counts.splits, counts.split_count, genes, sample.species
         )
     assert sample.trees
-    build = single_tree_graph if len(sample.trees.size) == 1 else forest_graph
-    return build(sample.trees, genes, sample.species, guide)
+    if len(sample.trees.size) == 1:
+        return single_tree_graph(sample.trees, genes, sample.species, guide)
+    return forest_graph(
+        sample.trees, genes, sample.species, guide, ROUNDS * (smooth and not sample.from_mcmc)
+    )
+
+
+def start_graph_chain(sample: TreeSample, prior: Prior, random: Generator) -> "GraphChain":
+    if sample not in _GRAPHS:
+        _GRAPHS[sample] = family_graph(sample, prior.species)
+    return GraphChain(_GRAPHS[sample], prior, random)
 
 
 class GraphChain:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from reconcile.arrays import Indices
 from reconcile.family.alignment_chain import AlignmentChain
 from reconcile.family.chain import Chain
-from reconcile.family.graph_chain import GraphChain, family_graph
+from reconcile.family.graph_chain import start_graph_chain
 from reconcile.history.prior import Prior, build_prior
 from reconcile.inputs.families import Alignment, TreeSample
 from reconcile.model.parameters import LOG_PACE, TRAITS, Parameters
@@ -19,7 +19,7 @@ _WARM_UP = 30
 
 def start_chain(data: Alignment | TreeSample, prior: Prior, random: Generator) -> Chain:
     if isinstance(data, TreeSample):
-        return GraphChain(family_graph(data, prior.species), prior, random)
+        return start_graph_chain(data, prior, random)
     return AlignmentChain(data, prior, random)
 
 

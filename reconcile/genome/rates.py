@@ -86,7 +86,7 @@ class RateSampler:
         warmup: float,
     ) -> None:
         """Move to `end`, if the exact chance to pass agrees well enough with the stand-in."""
-        chances = self.observation.chances(_rates(end.log_rates))
+        chances = self.observation.chances(rates_of(end.log_rates))
         if self.observation.observed.min_species > 1:
             change = self._log_excess(chances, origin) - self._log_excess(self.chances, origin)
             change -= np.tensordot(self.slopes, end.log_rates - start.log_rates)
@@ -137,7 +137,7 @@ class RateSampler:
 
         def likelihood(log_rates: Floats) -> tuple[float, Floats]:
             gradient = np.empty_like(log_rates)
-            value = rate_log_likelihood(*fixed, _rates(log_rates), gradient)
+            value = rate_log_likelihood(*fixed, rates_of(log_rates), gradient)
             return value - float(np.vdot(slope, log_rates)), gradient - slope
 
         events = np.array([statistics.duplications.sum(axis=0), statistics.losses.sum(axis=0)])
@@ -167,7 +167,7 @@ class RateSampler:
         self.recent_error, self.rejections = 0.0, 0
 
 
-def _rates(log_rates: Floats) -> Floats:
+def rates_of(log_rates: Floats) -> Floats:
     rates = np.exp(log_rates)
     rates[1, -1] = 0.0
     return rates

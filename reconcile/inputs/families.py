@@ -38,7 +38,7 @@ class CladeCounts:
     split_count: Floats  # [split] trees in which the clade splits so
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TreeSample:
     """A family's trees, after burn-in: one of `trees` and `clades` is given."""
 
@@ -47,6 +47,7 @@ class TreeSample:
     species: Indices  # [gene] tips of the species tree
     trees: Forest | None
     clades: CladeCounts | None = None
+    from_mcmc: bool = False
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ class Trees(NamedTuple):
     forest: Forest | None
     clades: CladeCounts | None
     read: int  # trees, before burn-in
+    from_mcmc: bool = False
 
 
 def read_trees(paths: tuple[Path, ...], burn_in: float | None) -> Trees:
@@ -54,7 +55,7 @@ def read_trees(paths: tuple[Path, ...], burn_in: float | None) -> Trees:
         except NewickError as error:
             raise InputError(f"{path}, {error}.") from error
     forest = Forest(*map(np.concatenate, zip(*(run.forest for run in runs if run.forest), strict=True)))
-    return Trees(runs[0].labels, forest, None, sum(run.read for run in runs))
+    return Trees(runs[0].labels, forest, None, sum(run.read for run in runs), trees.from_mcmc)
 
 
 def read_table_trees(path: Path, family: str, burn_in: float | None) -> Trees:

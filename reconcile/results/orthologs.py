@@ -11,6 +11,7 @@ from reconcile.errors import InputError
 from reconcile.model.reconciled import FamilyPosterior
 from reconcile.results.fdr import Ranking
 from reconcile.results.pairs import HEADER, PairCounts, Pairs, Question, all_pairs, pair_rows, pairs_between
+from reconcile.results.species_search import pair_support
 from reconcile.results.tables import Block, Table
 from reconcile.store.files import INDEX, STORE, replacing
 from reconcile.store.reader import Store
@@ -49,6 +50,7 @@ def called_pairs(
 ) -> Table:
     """The pairs at or above a level. With `gene`, only its own, and it comes first in each."""
     holders = None if gene is None else among or families_of(store, gene)
+    support = pair_support(store)
 
     def blocks() -> Iterator[Block]:
         for family in holders or store.families(draws=False):
@@ -57,9 +59,13 @@ def called_pairs(
             for pairs in all_pairs(family) if gene is None else [_pairs_of(family, gene)]:
                 levels = question.levels(family, pairs)
                 called = levels >= lowest
-                yield pair_rows(family, store.species, pairs.where(called), levels[called], ranking)
+                kept = pairs.where(called)
+                rows = dict(pair_rows(family, store.species, kept, levels[called], ranking))
+                if support is not None:
+                    rows["species_support"] = support[family.species[kept.first], family.species[kept.second]]
+                yield rows
 
-    return Table(HEADER, blocks)
+    return Table(HEADER if support is None else (*HEADER, "species_support"), blocks)
 
 
 def families_of(store: Store, gene: str) -> list[FamilyPosterior]:

@@ -10,6 +10,7 @@ from reconcile.results.groups import SUPPORT_HEADER, GroupRows, support_rows
 from reconcile.results.orthologs import called_pairs, save_pair_counts
 from reconcile.results.pairs import Question
 from reconcile.results.report.page import write_report
+from reconcile.results.species_search import write_species_search
 from reconcile.results.summary import summarise
 from reconcile.results.survey import Survey
 from reconcile.results.tables import Table, cell, write_header, write_rows, writing
@@ -36,6 +37,7 @@ def write_results(folder: Path | str) -> dict[str, Any]:
         table.save(folder / name)
     with writing(folder / "species_tree.nwk") as stream:
         print(write_newick(species.tree.parent, species.names, species.tree.length, digits=10), file=stream)
+    write_species_search(store)
     summary = summarise(survey)
     with writing(folder / "summary.json") as stream:
         print(json.dumps(summary, indent=2, ensure_ascii=False), file=stream)

@@ -15,6 +15,7 @@ from reconcile.run.genome import GenomeRun
 from reconcile.run.joint import run_joint
 from reconcile.run.progress import Progress
 from reconcile.run.shards import conclude_joint, resume_after_joint, shard_places, short_shards
+from reconcile.run.species import FOUND, infer_species
 from reconcile.store.index import Genome
 from reconcile.store.writer import RunStore, Shard
 
@@ -27,6 +28,7 @@ class Driver:
 
     def joint(self, study: Study) -> tuple[Study, GenomeRun]:
         """Everything that needs all ranks at once."""
+        study = infer_species(study, self.team, self.store, self.progress)
         genome = run_joint(study, self.team, self.store, self.progress)
         conclude_joint(self.store, study, genome)
         return study, genome
@@ -81,6 +83,7 @@ class Driver:
             "joint_observed": genome.observed._asdict(),  # what the class weights are conditioned on
             "warnings": study.warnings,
             "notes": study.notes,
+            **({"species_search": found[1]} if (found := self.store.load(FOUND)) else {}),
             "diagnostics": {
                 "converged": not verdict.reason,
                 "reason": verdict.reason,

@@ -20,6 +20,8 @@ ROUNDS_PER_CHECK = 10
 MOST_ROUNDS = 400  # times the effort
 JOINT_FAMILIES = 1000
 JOINT_GENES = 50_000
+# Trees are so quick to finish that the joint phase would be most of the run: it takes a share of them.
+JOINT_TREE_SHARE, FEWEST_JOINT_TREES = 0.125, 200
 GIANT = 250  # genes
 
 CHECK_GROWTH = 1.25
@@ -74,6 +76,8 @@ def joint_families(families: Sequence[FamilySource], seed: int) -> list[int]:
         place for place, family in enumerate(families) if not family.skip_reason and family.genes <= limit
     ]
     able.sort(key=lambda place: hashlib.sha256(ascii((seed, families[place].name)).encode()).digest())
+    if not any(family.states for family in families):
+        able = able[: max(FEWEST_JOINT_TREES, round(JOINT_TREE_SHARE * len(able)))]
     chosen, genes = [], 0
     for place in able[:JOINT_FAMILIES]:
         if genes < JOINT_GENES:

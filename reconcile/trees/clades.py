@@ -37,8 +37,8 @@ class CladeTable:
     """Numbers the distinct forks among those of some whole trees, and their clades."""
 
     def __init__(self, genes: Codes, forks: Codes) -> None:
-        _, found, self.fork_number = np.unique(fork_keys(forks), return_index=True, return_inverse=True)
-        forks = np.sort(forks[found], axis=1)
+        _, found, self._fork_number = np.unique(fork_keys(forks), return_index=True, return_inverse=True)
+        self.forks = forks = np.sort(forks[found], axis=1)
         everything = genes.sum(keepdims=True)
         clades = np.concatenate([genes, everything, forks.ravel(), everything - forks.ravel()])
         self._keys, found, inverse = np.unique(size_first(clades), return_index=True, return_inverse=True)
@@ -47,11 +47,23 @@ class CladeTable:
         self._number[inverse[: len(genes)]] = np.arange(len(genes))
         # [fork, side] the clade on that side, and the one that the other two sides make
         self.sides, self.joined = self._number[inverse[len(genes) + 1 :]].reshape(2, -1, 3)
-        self.across = np.empty(self.size - 1, np.int32)  # [clade] the other side of its edge
-        self.across[self._number[:-1]] = self.find(everything - clades[found[:-1]])
+        self.clades = np.empty(self.size, np.uint64)
+        self.clades[self._number] = clades[found]
+        self.across = self.find(everything - self.clades[:-1])  # [clade] the other side of its edge
+        self._genes = len(genes)
 
     def find(self, clades: Codes) -> Indices:
         return self._number[np.searchsorted(self._keys, size_first(clades))]
+
+    def by_fork(self, values: Floats) -> Floats:
+        """Sum values, one for each of the forks first given, by distinct fork."""
+        return np.bincount(self._fork_number, values, len(self.forks)).astype(np.float64)
+
+    def edge_frequency(self, fork_frequency: Floats) -> Floats:
+        """[clade] the share of a sample's trees that have its edge."""
+        shares = np.bincount(self.joined.ravel(), np.repeat(fork_frequency, 3), self.size).astype(np.float64)
+        shares[: self._genes] = shares[-1] = 1.0
+        return shares
 
     def by_edge(self, clades: Codes, values: Floats | Singles) -> Floats:
         """Sum values by edge, and give each sum to the clades on both sides."""

@@ -13,11 +13,14 @@ from reconcile.trees.clades import CladeGraph, CladeTable
 from reconcile.trees.forest import Forest
 from reconcile.trees.forks import Codes, read_forks
 from reconcile.trees.polytomies import MAX_ENUMERATED, all_forks, fork_shares, guide_forks, polytomies
+from reconcile.trees.smoothing import smoothed
 from reconcile.trees.species import SpeciesTree
 
 
-def forest_graph(forest: Forest, genes: Codes, gene_species: Indices, guide: SpeciesTree) -> CladeGraph:
-    """A tree with polytomies shares its count evenly among their resolutions."""
+def forest_graph(
+    forest: Forest, genes: Codes, gene_species: Indices, guide: SpeciesTree, rounds: int
+) -> CladeGraph:
+    """With so many `rounds` of smoothing. A polytomy shares its count evenly among its resolutions."""
     below, degree, forks = read_forks(forest.parent, genes)
     found = [(forks, np.ones(len(forks)))]
     repeats: Counter[bytes] = Counter()
@@ -32,8 +35,17 @@ def forest_graph(forest: Forest, genes: Codes, gene_species: Indices, guide: Spe
     forks, counts = (np.concatenate(column) for column in zip(*found, strict=True))
     table = CladeTable(genes, forks)
     given = (forest.parent >= 0) & (forest.length > 0)
-    summed_length = table.by_edge(below[given], forest.length[given])
-    return _conditional_graph(table, counts, len(forest.parent), summed_length, gene_species)
+    sampled, frequency = table.clades, table.by_fork(counts) / len(below)
+    length = table.by_edge(below[given], forest.length[given]) / (
+        len(below) * table.edge_frequency(frequency)
+    )
+    for _ in range(rounds):
+        forks, shares = smoothed(table, frequency, len(genes))
+        table = CladeTable(genes, forks)
+        frequency = table.by_fork(shares)
+    graph = _conditional_graph(table, frequency, gene_species)
+    graph.length[table.find(sampled)] = length
+    return graph
 
 
 def topologies_graph(parents: Indices, genes: Codes, gene_species: Indices) -> CladeGraph:
@@ -48,7 +60,7 @@ def topologies_graph(parents: Indices, genes: Codes, gene_species: Indices) -> C
     ordered = np.where(parents < 0, -1, np.argsort(order, axis=1)[rows, parents])[rows, order]
     forks = read_forks(np.ascontiguousarray(ordered, np.int32), genes)[2]
     table = CladeTable(genes, forks)
-    return _conditional_graph(table, np.ones(len(forks)), trees, np.zeros(table.size), gene_species)
+    return _conditional_graph(table, table.by_fork(np.ones(len(forks))) / trees, gene_species)
 
 
 def counts_graph(
@@ -60,18 +72,14 @@ def counts_graph(
     forks[:, 0] = genes.sum() - forks[:, 0]
     table = CladeTable(genes, forks)
     trees = counts.sum() / max(len(genes) - 2, 1)
-    graph = _conditional_graph(table, counts, max(trees, 1.0), np.zeros(table.size), gene_species)
+    graph = _conditional_graph(table, table.by_fork(counts) / trees, gene_species)
     graph.length[table.find(clades)] = np.nan_to_num(length)
     return graph
 
 
-def _conditional_graph(
-    table: CladeTable, counts: Floats, trees: float, summed_length: Floats, gene_species: Indices
-) -> CladeGraph:
-    forks = np.bincount(table.fork_number, counts, len(table.sides)) / trees
-    edges = np.bincount(table.joined.ravel(), np.repeat(forks, 3), table.size).astype(np.float64)
-    edges[: len(gene_species)] = edges[-1] = 1.0
-    return table.graph(np.log(forks), -np.log(edges), summed_length / (trees * edges), gene_species)
+def _conditional_graph(table: CladeTable, frequency: Floats, gene_species: Indices) -> CladeGraph:
+    edge_term = -np.log(table.edge_frequency(frequency))
+    return table.graph(np.log(frequency), edge_term, np.zeros(table.size), gene_species)
 
 
 def _resolve_evenly(arms: Codes, branches: Indices, guide: SpeciesTree) -> tuple[Codes, Floats]:

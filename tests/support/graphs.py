@@ -15,6 +15,7 @@ from reconcile.inputs.species import index_species
 from reconcile.model.parameters import TRAITS, Parameters
 from reconcile.trees.forest import read_forest
 from reconcile.trees.newick import read_next
+from reconcile.trees.topologies import random_topology, regrafted, targets
 
 
 def species_of(newick):
@@ -27,9 +28,9 @@ def sample_of(text, species, name="family"):
     return TreeSample(name, genes, tips, read_forest(text.encode(), genes))
 
 
-def graph_of(text, species):
+def graph_of(text, species, smooth=False):
     sample = sample_of(text, species)
-    return family_graph(sample, species.tree), sample.genes
+    return family_graph(sample, species.tree, smooth), sample.genes
 
 
 def prior_of(species, duplication=0.5, loss=0.8, multipliers=((1.0, 1.0),), origin=None):
@@ -96,3 +97,11 @@ def trees_in(graph, genes):
         }
 
     return below(len(graph.length) - 1)
+
+
+def all_topologies(species):
+    found = [random_topology(species, np.random.default_rng(0))]
+    for tree in found:  # grows as it is read
+        near = {regrafted(tree, moved, to) for moved in tree[:-1] for to in targets(tree, moved, species)}
+        found += sorted(near - set(found))
+    return found

@@ -1,0 +1,207 @@
+"""The rates that fit one species topology, and the score that they give it.
+
+Gene trees and reconciliations are summed out by the ranks, which return each family's likelihood and the
+expected events. Rates are then maximised by expectation-maximisation. A topology's score is its log
+posterior under a uniform prior, with the rates integrated out by Laplace's approximation.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from reconcile.arrays import Counts, Flags, Floats
+from reconcile.genome.rate_likelihood import Evidence, rate_log_likelihood
+from reconcile.genome.rates import rates_of
+from reconcile.history.prior import build_prior
+from reconcile.inputs.study import Observed
+from reconcile.model.hyperparameters import Hyperpriors
+from reconcile.model.observation import Observation
+from reconcile.model.parameters import Parameters
+from reconcile.model.statistics import FIXED_POINT
+from reconcile.trees.species import SpeciesTree, species_tree
+from reconcile.trees.topologies import Topology, parents
+
+BRANCH_SD = 1.2  # of log rates around their mean: the branches of an unknown tree have no lengths
+_LOG_RATE_BOUNDS = (-14.0, 3.0)
+
+
+class Expectation(NamedTuple):
+    """What the ranks return for some families. Counts are multiplied by `FIXED_POINT`."""
+
+    log_likelihood: Floats  # [family] 0 for another rank's
+    events: Counts  # [class, (duplications, speciations or genes, origins), branch]
+
+    def plus(self, other: "Expectation") -> "Expectation":
+        return Expectation(self.log_likelihood + other.log_likelihood, self.events + other.events)
+
+
+# Given a tree, its event table, each class's log weight over its chance to pass, and how many of the
+# first families to use. The last argument says whether events are wanted.
+Expect = Callable[[SpeciesTree, Floats, Floats, int, bool], Expectation]
+
+
+@dataclass(frozen=True)
+class SearchModel:
+    missing: Floats
+    observed: Observed
+    branch_rates: bool = False
+    multipliers: tuple[tuple[float, float], ...] = ((1.0, 1.0),)  # of equally likely classes
+
+
+@dataclass(frozen=True)
+class Fit:
+    tree: Topology
+    log_rates: Floats  # [(duplication, loss), branch], times duration
+    late: float  # the odds that a family starts below the root, where all branches are alike
+    log_likelihood: Floats  # [family] conditioned on the filter
+    log_prior: float  # of the rates, with Laplace's term for their uncertainty
+
+    @property
+    def score(self) -> float:
+        return float(self.log_likelihood.sum()) + self.log_prior
+
+
+def first_guess(tree: Topology) -> Fit:
+    log_rates = np.full((2, len(tree)), -3.0)
+    return Fit(tree, log_rates, 0.1, np.zeros(0), -math.inf)
+
+
+def carried_over(fit: Fit, tree: Topology) -> tuple[Fit, Flags]:
+    """A start for another topology from a fit's rates, and which of its branches have other relatives."""
+    old = dict(zip(fit.tree, enumerate(parents(fit.tree)), strict=True))
+    above = parents(tree)
+    log_rates = np.repeat(fit.log_rates[:, :-1].mean(axis=1, keepdims=True), len(tree), axis=1)
+    changed = np.zeros(len(tree), bool)
+    for node, clade in enumerate(tree):
+        was, was_above = old.get(clade, (-1, -1))
+        if was >= 0:
+            log_rates[:, node] = fit.log_rates[:, was]
+        if was < 0 or fit.tree[was_above] != tree[above[node]]:
+            changed[[node, above[node]]] = True
+    return replace(fit, tree=tree, log_rates=log_rates), changed
+
+
+class Fitter:
+    """Improves `fit` in steps: `measure`, then `maximise`, and again."""
+
+    def __init__(self, model: SearchModel, start: Fit, expect: Expect) -> None:
+        self.fit, self._model, self._expect = start, model, expect
+        self._species = species_tree(parents(start.tree), np.ones(len(start.tree)))
+        self._filter = Observation(self._species, model.missing, model.observed, np.array(model.multipliers))
+        self._late_share = np.append(self._filter.can_pass[:-1], 0) / max(self._filter.can_pass[:-1].sum(), 1)
+
+    def measure(self, families: int, for_maximising: bool = True) -> Fit:
+        """Score the current rates on the first so many families."""
+        rates, origin = rates_of(self.fit.log_rates), self._origin(self.fit.late)
+        self._chances = self._filter.chances(rates)
+        prior = build_prior(self._species, self._parameters(rates, origin))
+        log_likelihood, self._events = self._expect(
+            self._species, prior.events, prior.class_log_weight, families, for_maximising
+        )
+        log_prior = self._log_prior(self.fit.log_rates)[0] + math.log(
+            self.fit.late / (1 + self.fit.late) ** 2
+        )
+        if self._model.branch_rates:
+            log_prior -= 0.5 * np.log1p(BRANCH_SD**2 * self._information(self._evidence())[:, :-1]).sum()
+        self.fit = replace(self.fit, log_likelihood=log_likelihood, log_prior=float(log_prior))
+        return self.fit
+
+    def maximise(self, free: Flags | None = None) -> None:
+        """Fit the rates to the events last measured: those of the `free` branches, or all and the origins."""
+        evidence, start = self._evidence(), self.fit.log_rates
+        # Rates of one group move together, and group 0 stays.
+        group = np.arange(1, start.size + 1).reshape(start.shape)
+        if not self._model.branch_rates:
+            group[:, :-1] = group[:, :1]
+        group[1, -1] = 0
+        group = np.unique(group if free is None else group * free, return_inverse=True)[1].reshape(
+            start.shape
+        )
+        scale = np.bincount(group.ravel(), self._information(evidence).ravel() + BRANCH_SD**-2) ** -0.5
+        scale[0] = 0.0
+        fixed = (self._species, self._filter.missing, self._filter.window, self._filter.room, evidence)
+        gradient = np.empty_like(start)
+
+        def moved(steps: Floats) -> Floats:
+            return (start + (steps * scale)[group]).clip(*_LOG_RATE_BOUNDS)
+
+        def loss(steps: Floats) -> tuple[float, Floats]:
+            log_rates = moved(steps)
+            value, slope = self._log_prior(log_rates)
+            value += rate_log_likelihood(*fixed, rates_of(log_rates), gradient) / FIXED_POINT
+            return -value, -scale * np.bincount(group.ravel(), (slope + gradient / FIXED_POINT).ravel())
+
+        options = {"maxiter": 20, "gtol": 0.03, "ftol": 0.0}
+        steps = minimize(loss, np.zeros(len(scale)), jac=True, method="L-BFGS-B", options=options).x
+        late = self._best_late(evidence) if free is None else self.fit.late
+        self.fit = replace(self.fit, log_rates=moved(steps), late=late)
+
+    def _parameters(self, rates: Floats, origin: Floats) -> Parameters:
+        duplication, loss = self._filter.multipliers.T.copy()
+        unused = np.zeros(0)
+        return Parameters(
+            duplication=rates[0],
+            loss=rates[1],
+            missing=self._filter.missing,
+            origin=origin,
+            class_duplication=duplication,
+            class_loss=loss,
+            class_weight=np.full(len(loss), 1 / len(loss)),
+            class_log_pass=np.log(self._chances.passing @ origin),
+            clock_length=unused,
+            clock_shape=1.0,
+            clock_weight=0.0,
+            free_length=1.0,
+            trait_mean=unused,
+            trait_sd=unused,
+        )
+
+    def _origin(self, late: float) -> Floats:
+        weights = late * self._late_share
+        weights[-1] = 1.0
+        return weights / weights.sum()
+
+    def _best_late(self, evidence: Evidence) -> float:
+        late, passing = self.fit.late, self._chances.passing
+        below = passing @ self._late_share
+        starts = self._events[:, 2, :-1].sum() / FIXED_POINT
+        for _ in range(8):
+            exposure = evidence.families @ (below / (passing[:, -1] + late * below)) / FIXED_POINT
+            late = (starts + 1) / (exposure + 2 / (1 + late))
+        return float(late)
+
+    def _evidence(self) -> Evidence:
+        """Entries and losses follow from the other events, since lineages balance at each node."""
+        duplications, splits, origins = self._events.transpose(1, 0, 2)
+        below = self._species.common_ancestor == np.arange(len(self._species.parent))[:, None]
+        tips = len(self._filter.missing)
+        net = np.hstack([splits[:, :tips], -splits[:, tips:]]) - duplications - origins
+        inherited = net @ below.T
+        losses = np.maximum((inherited + origins + duplications)[:, self._species.parent] - inherited, 0)
+        losses[:, -1] = 0
+        # The limit on species enters as a fixed factor on the chance of the right size.
+        origin = self._chances.passing / self._chances.right_size * self._origin(self.fit.late)
+        counts = (inherited + origins, duplications, losses)
+        entries, duplications, losses = map(np.ascontiguousarray, counts)
+        return Evidence(origins.sum(axis=1), entries, duplications, losses, self._filter.multipliers, origin)
+
+    @staticmethod
+    def _information(evidence: Evidence) -> Floats:
+        return np.array([evidence.duplications.sum(axis=0), evidence.losses.sum(axis=0)]) / FIXED_POINT
+
+    def _log_prior(self, log_rates: Floats) -> tuple[float, Floats]:
+        """The prior's log density, and its gradient."""
+        priors, branches = Hyperpriors(), log_rates.shape[1] - 1
+        mean = log_rates[:, :-1].mean(axis=1, keepdims=True)
+        effect = (log_rates[:, :-1] - mean) / BRANCH_SD
+        usual_depth = math.log2(branches + 1)
+        level = (mean - priors.log_rate[0] + math.log(usual_depth)) / priors.log_rate[1]
+        stem = (log_rates[0, -1] - priors.log_stem_duplication[0]) / priors.log_stem_duplication[1]
+        slope = np.zeros_like(log_rates)
+        slope[:, :-1] = -effect / BRANCH_SD - level / (priors.log_rate[1] * branches)
+        slope[0, -1] = -stem / priors.log_stem_duplication[1]
+        return -0.5 * float((effect**2).sum() + (level**2).sum() + stem**2), slope

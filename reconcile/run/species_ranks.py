@@ -1,0 +1,66 @@
+"""Each rank's side of the search for a species tree: it holds some families' clade graphs."""
+
+import numpy as np
+
+from mpi.worker import Rank
+from reconcile.arrays import Counts, Floats
+from reconcile.errors import FamilyError
+from reconcile.family.graph_chain import family_graph
+from reconcile.family.start import sample_topologies
+from reconcile.genome.species_fit import Expectation
+from reconcile.history.graph_events import add_family
+from reconcile.inputs.families import FamilySource, TreeSample
+from reconcile.inputs.study import read_family
+from reconcile.run.family import blaming
+from reconcile.run.streams import Stream
+from reconcile.trees.clades import CladeGraph
+from reconcile.trees.distances import add_distances
+from reconcile.trees.forks import gene_codes
+from reconcile.trees.samples import topologies_graph
+from reconcile.trees.species import SpeciesTree
+
+TOPOLOGIES = 200  # sampled from each alignment
+
+
+def condense(rank: Rank, task: tuple[FamilySource, SpeciesTree, int]) -> CladeGraph | None:
+    """A family's graph, given a guide tree and the seed. One that cannot be read is reported later."""
+    source, guide, seed = task
+    with blaming(source):
+        try:
+            data = read_family(source)
+        except FamilyError:
+            return None
+        if isinstance(data, TreeSample):
+            return family_graph(data, guide, smooth=False)  # several times smaller
+        parents = sample_topologies(data, TOPOLOGIES, Stream(seed).at("topologies", data.name))
+        return topologies_graph(parents, gene_codes(data.genes), data.species)
+
+
+def adopt(rank: Rank, graphs: dict[int, CladeGraph]) -> None:
+    """`graphs` is by place in the order in which families enter a contest."""
+    rank.state["graphs"] = sorted(graphs.items())
+
+
+def distances(rank: Rank, species: int) -> Counts:
+    totals = np.zeros((2, species, species), np.int64)
+    for _, graph in rank.state["graphs"]:
+        add_distances(graph, totals)
+    return totals
+
+
+def expect(
+    rank: Rank,
+    species: SpeciesTree,
+    events: Floats,
+    class_log_weight: Floats,
+    families: int,
+    with_events: bool,
+) -> Expectation:
+    found = Expectation(
+        np.zeros(families), np.zeros((len(events) * with_events, 3, events.shape[1]), np.int64)
+    )
+    for place, graph in rank.state["graphs"]:
+        if place >= families:
+            break
+        found.log_likelihood[place] = add_family(graph, species, events, class_log_weight, found.events)
+    return found
