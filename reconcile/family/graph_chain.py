@@ -112,25 +112,20 @@ def _likely_splits(graph: CladeGraph, prior: Prior, rate_class: int) -> Flags:
 def _draw(
     graph: CladeGraph, prior: Prior, rate_class: int, counts: Counts, random: Generator
 ) -> tuple[Indices, Singles, Indices, Singles, int, int, float]:
-    """One Gibbs step, whose events replace `counts`. Returns a `Sample`'s fields."""
-    species = prior.species
-    inside = sum_graph(graph, species, prior.events[rate_class])[0]
+    """One Gibbs step, whose events replace `counts`. Returns a `Sample`'s fields.
+
+    The log posterior is the tree's, normalised, so that it does not follow the global parameters' drift.
+    """
+    species, events = prior.species, prior.events[rate_class]
+    inside, log_sum = sum_graph(graph, species, events)
     tree, parent, position, origin = draw_tree(graph, species, inside, random)
     counts.fill(0)
     count_events(species, parent, position, origin, counts)
-    rate_class = draw_class(prior, counts, random)
 
-    inside, log_weight = sum_graph(tree, species, prior.events[rate_class])
+    inside, log_weight = sum_graph(tree, species, events)
     chance = expect(tree, species, inside).speciation
     speciation = np.empty(len(parent), np.float32)
     for node in range(len(parent)):
         speciation[node] = 1.0 if node < len(graph.gene_species) else chance[node]
-    return (
-        parent,
-        tree.length,
-        position,
-        speciation,
-        origin,
-        rate_class,
-        log_weight + prior.class_log_weight[rate_class],
-    )
+    rate_class = draw_class(prior, counts, random)
+    return parent, tree.length, position, speciation, origin, rate_class, log_weight - log_sum
