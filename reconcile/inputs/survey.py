@@ -71,7 +71,9 @@ def read_family(source: FamilySource) -> Alignment | TreeSample:
     if source.states == 0:
         trees = _read_trees(FamilyFiles(source.name, source.paths, None, source.in_table), source.burn_in)
         _require_unchanged(source, _tree_checksum(trees))
-        return TreeSample(source.name, trees.labels, source.species, trees.forest, trees.clades, trees.from_mcmc)
+        return TreeSample(
+            source.name, trees.labels, source.species, trees.forest, trees.clades, trees.from_mcmc
+        )
     genes, letters = read_letters(source)
     masks = MASKS[source.states][letters]
     has_data = (masks != (1 << source.states) - 1).any(axis=1)
