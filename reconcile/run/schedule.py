@@ -28,6 +28,7 @@ CHECK_GROWTH = 1.25
 MOST_SWEEPS = 3000  # of each chain, times the effort
 
 SHORTEST = WARMUP + DRAWS + 1  # the fewest sweeps that give every stored draw a sample
+_LEAP = 20  # through the draws; shares no factor with their period
 
 
 def burn_in(sweeps: int) -> int:
@@ -45,8 +46,12 @@ def stride_for(sweeps: int, capacity: float) -> int:
 
 
 def draw_at(sweep: int) -> int:
-    """The global draw that a sweep of the finish is under. The period is odd, so any stride meets all."""
-    return sweep % (DRAWS | 1) % DRAWS
+    """The global draw that a sweep of the finish is under.
+
+    The period is odd, so any stride meets every draw. Neighbouring draws are alike, and taking them in
+    order would put a slow cycle into each family's traces.
+    """
+    return sweep * _LEAP % (DRAWS | 1) % DRAWS
 
 
 def most_rounds(effort: float) -> int:
