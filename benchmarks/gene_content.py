@@ -1,6 +1,6 @@
 """Ancestral copy numbers and expansion calls against the truth of `reconcile simulate`.
 
-python benchmarks/gene_content.py STUDY/truth/gene_trees.tsv RESULTS
+python benchmarks/gene_content.py STUDY/truth RESULTS
 """
 
 import argparse
@@ -12,12 +12,11 @@ from reconcile import Results
 from reconcile.trees.newick import read_newick
 
 
-def true_content(newick, species):
+def true_content(newick, origin, species):
     """[branch] copies at its end, and its duplications less its losses, by walking up each gene edge."""
     tree, number = read_newick(newick), {name: node for node, name in enumerate(species.names)}
     tags = [tree.tags(node) for node in range(len(tree.parent))]
     branches, above = [number[tag["S"]] for tag in tags], species.tree.parent
-    origin = number[tags[0]["O"]]
     copies = np.zeros(len(above), int)
     for node, parent in enumerate(tree.parent):
         branch, top = branches[node], origin if parent < 0 else branches[parent]
@@ -35,8 +34,12 @@ def main():
     arguments = parser.parse_args()
     results = Results(arguments.results)
     species = results.store.species
-    lines = (line.split("\t") for line in arguments.truth.read_text().splitlines() if "[&&NHX" in line)
-    truth = {family: true_content(newick, species) for family, newick in lines}
+    trees, families = (
+        [line.split("\t") for line in (arguments.truth / name).read_text().splitlines()]
+        for name in ("gene_trees.tsv", "families.tsv")
+    )
+    origins = {family: species.names.index(origin) for family, origin, *_ in families[1:]}
+    truth = {family: true_content(newick, origins[family], species) for family, newick in trees}
 
     table = results.gene_content().columns()
     intervals = {

@@ -16,7 +16,7 @@ from reconcile.results.family import Family
 from reconcile.results.levels import Spread
 from reconcile.results.pairs import PairCounts
 from reconcile.results.rates import Rates
-from reconcile.results.tables import Block, Table, Text, with_interval
+from reconcile.results.tables import Block, Columns, Table, Text, with_interval
 from reconcile.store.reader import Store
 
 _ESTIMATES = ("duplications", "losses", "duplication_rate", "loss_rate")
@@ -119,6 +119,11 @@ class Survey:
             }
         )
 
+    def _branch_rates(self, event: str) -> Columns:
+        """Medians: a branch that the data say little about has a heavy tail, which would set its mean."""
+        name, rates = f"{event}_rate", self.rates[event].by_branch
+        return with_interval(name, rates) | {name: np.median(rates, axis=0)}
+
     def branches(self) -> Table:
         species, fdr = self.store.species, self.store.settings.fdr
         tips = np.array(species.tips, object)
@@ -128,8 +133,8 @@ class Survey:
             "species": Text.of([",".join(sorted(tips[inside])) for inside in below]),
             **with_interval("duplications", self.totals.duplications),
             **with_interval("losses", self.totals.losses),
-            **with_interval("duplication_rate", self.rates["duplication"].by_branch),
-            **with_interval("loss_rate", self.rates["loss"].by_branch),
+            **self._branch_rates("duplication"),
+            **self._branch_rates("loss"),
             **with_interval("origins", self.totals.origins),
             **with_interval("copies", self.totals.copies),
             "expansions": self.expansions.by_branch(fdr),

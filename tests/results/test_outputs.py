@@ -56,7 +56,7 @@ def test_rates_are_per_unit_length_with_the_families_multipliers(results, folder
     draws = results.store.global_draws
     rate = np.array([draw.duplication[2] / 2 for draw in draws])
     assert float(read(folder / "branches.tsv")[2]["duplication_rate"]) == pytest.approx(
-        rate.mean() * 0.875, 1e-5
+        np.median(rate) * 0.875, 1e-5
     )
     multiplier = np.array([0.5, 2])[results.family("F4").draws.rate_class]
     row = read(folder / "families.tsv")[4]

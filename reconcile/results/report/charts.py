@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from reconcile.arrays import Floats
 
 LEFT, RIGHT, TOP, BOTTOM = 52.0, 308.0, 8.0, 150.0  # of the plot, in a view of 320 by 190
+_NAMED = 33
 
 
 class Series(NamedTuple):
@@ -70,6 +71,7 @@ class Chart:
     log_x: bool = False
     from_zero: bool = True
     categories: Sequence[str] = ()  # name the x values 0, 1, 2 ...
+    flagged: Sequence[str] = ()  # the categories that are named even where there is no room for all
     x: Axis = field(init=False)
     y: Axis = field(init=False)
 
@@ -83,8 +85,13 @@ class Chart:
     def x_ticks(self) -> list[tuple[float, str]]:
         if not self.categories:
             return self.x.ticks()
-        shown = range(0, len(self.categories), math.ceil(sum(len(c) + 2 for c in self.categories) / 55))
-        return list(zip(self.x.place(shown), (self.categories[index] for index in shown), strict=True))
+        shown = np.flatnonzero(
+            [len(self.categories) <= _NAMED or name in self.flagged for name in self.categories]
+        )
+        shown = shown[:: max(math.ceil(len(shown) / _NAMED), 1)]
+        return list(
+            zip(self.x.place(shown), (self.categories[index] for index in shown.tolist()), strict=True)
+        )
 
     def path(self, series: Series) -> str:
         xs, ys = self.x.place(series.x), self.y.place(series.y)

@@ -37,14 +37,14 @@ def _against_fdr(points: list[Calls], field: str) -> tuple[list[float], list[flo
 
 
 def check_chart(check: Mapping[str, Any]) -> Chart:
-    items = np.arange(len(check["labels"])) + (check["name"] != "family_sizes")
+    items = np.arange(len(check["labels"]))
     series = [
         Series("ranges", "second", "predicted", items, check["low"], check["high"]),
-        Series("dots", "first", "observed", items, check["observed"]),
+        Series("dots", "plain", "observed", items, check["observed"]),
     ]
-    if check["name"] == "family_sizes":
-        return Chart(check["title"], "genes", "", series, categories=check["labels"])
-    return Chart(check["title"], "row of branches.tsv", "", series)  # names would not fit
+    if flagged := [check["labels"].index(label) for label in check["flagged"]]:
+        series.append(Series("dots", "alarm", "a misfit", flagged, np.take(check["observed"], flagged)))
+    return Chart(check["title"], "", "", series, categories=check["labels"], flagged=check["flagged"])
 
 
 def law_chart(event: str, law: Mapping[str, Any]) -> Chart:
