@@ -7,7 +7,8 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from mpi.stop import STOPPED, handling
 
@@ -70,7 +71,7 @@ def launch(command: Sequence[str], ranks: int, environment: Mapping[str, str]) -
             env={**_OPEN_MPI_SETTINGS, **os.environ, **environment},
             stdin=subprocess.DEVNULL,
             start_new_session=True,  # on Ctrl-C, a launcher kills its ranks before they have saved
-            preexec_fn=_die_with_parent if sys.platform == "linux" else None,
+            preexec_fn=_dying_with_parent() if sys.platform == "linux" else None,
         )
         passed_on = False
         while True:
@@ -87,6 +88,6 @@ def launch(command: Sequence[str], ranks: int, environment: Mapping[str, str]) -
                 return STOPPED if signals and status not in (0, 1, 2) else status
 
 
-def _die_with_parent() -> None:
-    """Or a killed run's ranks would go on, and hold its lock."""
-    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+def _dying_with_parent() -> Callable[[], None]:
+    """A call for the new process to make. Without it a killed run's ranks would go on, and hold its lock."""
+    return partial(ctypes.CDLL(None).prctl, _SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)

@@ -100,6 +100,19 @@ def _lock(folder: Path) -> Any:
     return FileLock(folder / "lock", timeout=_LOCK_PATIENCE)
 
 
+_listeners: list[Callable[[], None]] = []
+
+
+@contextmanager
+def announcing(listener: Callable[[], None]) -> Iterator[None]:
+    """Call `listener` once, if anything has to be compiled, so that a user knows why it is slow."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.clear()
+
+
 class _Cache(NullCache):
     """One function's files. A cache that cannot be read or written costs time, and is no error."""
 
@@ -137,6 +150,8 @@ class _Cache(NullCache):
         """Let one process compile while the others wait. Imports have no cycles, so neither do the locks."""
         with ExitStack() as stack:
             if not os.access(self._path(signature), os.R_OK):
+                while _listeners:
+                    _listeners.pop()()
                 with suppress(OSError):
                     _create(self._folder)
                 with suppress(OSError, NotImplementedError):

@@ -6,6 +6,7 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,6 +22,7 @@ _LOCK_PATIENCE = 3.0  # seconds: a killed run's ranks take a moment to follow it
 def settings_identity(settings: Settings) -> dict[str, Any]:
     """The keys of a study file that sampling depends on, besides those that shape the inputs."""
     return {
+        "Reconcile's version": version("reconcile"),  # checkpoints hold its objects
         "seed": settings.seed,
         **{f"model.{key}": value for key, value in settings.model.model_dump(mode="json").items()},
     }

@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from mpi.stop import SIGNALS, Stop, handling
 from mpi.world import assemble
+from reconcile.compiled import announcing
 from reconcile.errors import InputError, Stopped
 from reconcile.inputs.problems import counted
 from reconcile.inputs.settings import read_settings
@@ -41,6 +42,7 @@ def run_job(
         with (
             claim(folder, identity, shard.number if shard else 0, create=first),
             Progress(folder, team.size, shard, bar) as progress,
+            announcing(lambda: progress.say("Compiling, for a minute or so. Later runs start at once.")),
         ):
             driver = Driver(team, RunStore(folder, progress.warn, shard), progress)
             if given and first:
