@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reconcile.arrays import Counts
+from reconcile.results.clade_kernels import number_distinct
 from reconcile.results.family import Family, families_in
 from reconcile.results.tables import Block, Table, Text, by_place
 from reconcile.store.reader import Store
@@ -34,8 +35,8 @@ def groups_at(family: Family, ancestor: int) -> list[Group]:
         founders = sampled[:, genes]
         exact = draws.keys[rows, founders[:, 0]] == summary.keys[0, node]
         single = exact & (draws.duplications_below[rows, founders[:, 0]] == 0)
-        shared = founders + rows[:, None] * draws.parent.shape[1]
-        companions = np.bincount(shared.ravel())[shared].mean(axis=1) - 1
+        _, shared = number_distinct((founders + rows[:, None] * draws.parent.shape[1]).ravel())
+        companions = np.bincount(shared)[shared].reshape(founders.shape).mean(axis=1) - 1
         together = companions / (len(genes) - 1) if len(genes) > 1 else exact
         groups.append(
             Group(node, genes, *family.probability(np.stack([exact, together, single], 1)).tolist())
@@ -70,7 +71,7 @@ class GroupRows:
         cells = [
             list(groups),
             [family.name] * len(groups),
-            [family.node_name(group.node) if len(group.genes) > 1 else "-" for group in groups.values()],
+            [family.node_name(group.node) if len(group.genes) > 1 else "" for group in groups.values()],
             *([", ".join(genes) for genes in column] for column in members),
         ]
         return by_place(map(Text.of, cells))

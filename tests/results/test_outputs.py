@@ -10,6 +10,9 @@ import numpy as np
 import pytest
 
 from reconcile import InputError, Results
+from reconcile.inputs.settings import Settings
+from reconcile.inputs.study import load_study
+from reconcile.results.single_copy import Marker, write_alignments
 from reconcile.results.tables import with_interval
 from reconcile.trees.newick import read_newick
 
@@ -233,3 +236,21 @@ def test_any_name_comes_back_from_the_trees(hostile_folder, read):
         tree = read_newick(row["tree"])
         assert sorted(tree.leaves) == sorted(family.genes)
         assert tree.tags(0)["S"] == names[family.summary.tree.position[-1] >> 1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        (["MK--LV", "M-X-LE", "MKWWLE"], ["MKLV", "M-LE"]),
+        (["ATG---A-A", "ATG---C-A", "ATGCCCAAA"], ["ATGA-A", "ATGC-A"]),
+    ],
+)
+def test_a_markers_alignment_drops_empty_columns_and_keeps_codons(tmp_path, rows, kept):
+    (tmp_path / "species.nwk").write_text("(A,B);")
+    (tmp_path / "f.fasta").write_text(">A_1\n{}\n>B_1\n{}\n>B_2\n{}\n".format(*rows))
+    (source,) = load_study(
+        Settings(species_tree=tmp_path / "species.nwk", alignments=tmp_path / "*.fasta")
+    ).families
+    write_alignments([Marker("../N0.HOG1", "f", {"A": "A_1", "B": "B_1"}, 1.0)], {"f": source}, tmp_path)
+    (written,) = tmp_path.glob("*HOG1.fasta")
+    assert written.read_text() == ">A A_1\n{}\n>B B_1\n{}\n".format(*kept)
