@@ -13,7 +13,7 @@ from reconcile.model.reconciled import FamilyPosterior
 from reconcile.run import schedule
 from reconcile.run.family import FamilyRun, blaming, skipped
 from reconcile.run.streams import Stream
-from reconcile.run.walk import Walk
+from reconcile.run.walk import UNTIED, Walk
 from reconcile.store.posteriors import encode_posterior
 from reconcile.store.writer import pack, unpack
 from reconcile.trees.species import SpeciesTree
@@ -52,7 +52,7 @@ class Finisher:
 
     def prior(self, chain: int, sweep: int) -> Prior:
         """The clock is off at first, since it traps a chain in the tree that it starts from."""
-        draw = schedule.draw_at(sweep) if sweep > schedule.WARMUP // 2 else -1
+        chain, draw = schedule.draw_at(chain, sweep) if sweep > schedule.WARMUP // 2 else (chain, -1)
         prior = self._priors.get((chain, draw))
         if prior is None:
             parameters = self.draws[chain][draw]
@@ -64,10 +64,9 @@ class Finisher:
         return prior
 
     def sweep(self, walk: Walk) -> None:
-        sweep = walk.sweeps + 1
-        walk.sweep(
-            self.prior(walk.number, sweep), self.rounds[schedule.draw_at(sweep)], self.stream, self.effort
-        )
+        chain, draw = schedule.draw_at(walk.number, walk.sweeps + 1)
+        under = self.rounds[draw] if chain == walk.number else UNTIED
+        walk.sweep(self.prior(walk.number, walk.sweeps + 1), under, self.stream, self.effort)
 
 
 def prepare(rank: Rank, finisher: Finisher) -> None:

@@ -28,7 +28,7 @@ CHECK_GROWTH = 1.25
 MOST_SWEEPS = 3000  # of each chain, times the effort
 
 SHORTEST = WARMUP + DRAWS + 1  # the fewest sweeps that give every stored draw a sample
-_LEAP = 20  # through the draws; shares no factor with their period
+_LEAP = 20  # through the draws; shares no factor with their periods
 
 
 def burn_in(sweeps: int) -> int:
@@ -45,13 +45,16 @@ def stride_for(sweeps: int, capacity: float) -> int:
     return 1 << (max(math.ceil(sweeps / capacity), 1) - 1).bit_length()
 
 
-def draw_at(sweep: int) -> int:
-    """The global draw that a sweep of the finish is under.
+def draw_at(chain: int, sweep: int) -> tuple[int, int]:
+    """The (chain, draw) of the global parameters that a sweep of the finish is under.
 
-    The period is odd, so any stride meets every draw. Neighbouring draws are alike, and taking them in
-    order would put a slow cycle into each family's traces.
+    A chain first meets its own draws, which it must store, and then everyone's: chains that kept to their
+    own would differ for ever, however well the family mixed. The period is odd, so any stride meets every
+    draw. Neighbouring draws are alike, and taking them in order would put a slow cycle into the traces.
     """
-    return sweep * _LEAP % (DRAWS | 1) % DRAWS
+    pool = DRAWS if sweep <= SHORTEST else CHAINS * DRAWS
+    other, draw = divmod(sweep * _LEAP % (pool | 1) % pool, DRAWS)
+    return (chain + other) % CHAINS, draw
 
 
 def most_rounds(effort: float) -> int:

@@ -14,7 +14,7 @@ from reconcile.run import schedule
 from reconcile.run.pairs import pair_probabilities
 from reconcile.run.streams import Stream
 
-_UNTIED = -1  # in place of a round: under no global parameters that a run stores
+UNTIED = -1  # in place of a round: under none of the draws that this chain stores
 _FEWEST_KEPT = 64
 
 
@@ -75,7 +75,7 @@ class Walk:
     def retire(self) -> None:
         """Drop all but the little that a run at a larger effort builds on."""
         self._thin(schedule.stride_for(self.sweeps - schedule.burn_in(self.sweeps), _FEWEST_KEPT))
-        self._samples["under"] = _UNTIED
+        self._samples["under"] = UNTIED
         for field in ("length", "position", "traits"):
             self._samples[field] = 0
 

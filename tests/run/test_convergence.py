@@ -10,6 +10,7 @@ from reconcile.model.reconciled import CERTAIN, Reconciled, Sample
 from reconcile.run import schedule
 from reconcile.run.convergence import effective_size, judge_genome, rhat
 from reconcile.run.family import FamilyRun
+from reconcile.run.finish_ranks import Finisher
 from reconcile.run.streams import Stream
 from reconcile.run.walk import Walk
 
@@ -46,26 +47,28 @@ def test_chains_that_differ_or_drift_have_not_converged():
 class ScriptedChain:
     """Three genes, where `script(sweep, random)` gives the odd one out. Only the cherry is a speciation."""
 
-    def __init__(self, script):
-        self.script, self.sweeps = script, 0
+    def __init__(self, script, tilt):
+        self.script, self.tilt, self.sweeps = script, tilt, 0
 
     def sweep(self, prior, random):
         self.sweeps += 1
         parent = np.array([3, 3, 3, 4, -1], np.int32)
         parent[self.script(self.sweeps, random)] = 4
-        tree = Reconciled(parent, np.ones(5, np.float32), np.array([1, 3, 3, 5, 4]), 2, 0, np.array([prior]))
-        return Sample(tree, np.array([0, 0, 0, 1, 0], np.float32), random.normal())
+        tree = Reconciled(parent, np.ones(5, np.float32), np.array([1, 3, 3, 5, 4]), 2, 0, np.array(prior))
+        return Sample(tree, np.array([0, 0, 0, 1, 0], np.float32), random.normal() + self.tilt * prior[0])
 
 
-def finish(*scripts, seed=1, effort=1.0):
+def finish(*scripts, seed=1, effort=1.0, tilt=0.0):
     family = FamilyRun(FamilySource("f", (), 3, 0, 0, np.array([0, 1, 1])), ("a", "b", "c"))
-    family.walks = {number: Walk("f", number, ScriptedChain(script)) for number, script in enumerate(scripts)}
-    stream = Stream(seed)
+    family.walks = {
+        number: Walk("f", number, ScriptedChain(script, tilt)) for number, script in enumerate(scripts)
+    }
+    finisher = Finisher(None, [], ROUNDS, Stream(seed), effort, 0.0, 0.0)
+    finisher.prior = schedule.draw_at
     while True:
         for walk in family.walks.values():
             while walk.sweeps < family.goal:
-                under = ROUNDS[schedule.draw_at(walk.sweeps + 1)]
-                walk.sweep(under, under, stream, effort)
+                finisher.sweep(walk)
         if posterior := family.check(ROUNDS, effort):
             return posterior
 
@@ -86,7 +89,12 @@ def test_chains_stuck_on_different_trees_run_to_the_cap_and_say_so():
     assert (family.status, family.diagnostics["sweeps"]) == ("unconverged", schedule.most_sweeps(1.0))
     assert "chains differ" in family.reason
     assert family.orthology.tolist() == [[0, 0, CERTAIN], [CERTAIN, 0, 0]]
-    assert [draw.traits[0] for draw in family.draws] == 2 * ROUNDS  # each was made under its own global draw
+    made_under = [tuple(draw.traits) for draw in family.draws]
+    assert made_under == [(chain, draw) for chain in (0, 1) for draw in range(schedule.DRAWS)]
+
+
+def test_a_family_is_not_blamed_for_a_difference_between_the_global_chains():
+    assert finish(lambda *_: 0, lambda *_: 0, tilt=2.0).status == "converged"
 
 
 def test_an_early_stuck_stretch_is_outgrown():
