@@ -23,7 +23,7 @@ from reconcile.trees.clades import CladeGraph, pruned
 from reconcile.trees.forks import gene_codes
 from reconcile.trees.samples import counts_graph, forest_graph
 from reconcile.trees.single import single_tree_graph
-from reconcile.trees.smoothing import ROUNDS
+from reconcile.trees.smoothing import THOROUGH, Smoothing
 from reconcile.trees.species import SpeciesTree
 
 # Most of a sample's splits have no chance under the prior, so sweeps leave them out. Reviews of the whole
@@ -36,8 +36,7 @@ _NO_TRAITS: Floats = np.zeros(0)
 _GRAPHS: WeakKeyDictionary[TreeSample, CladeGraph] = WeakKeyDictionary()  # shared by a family's chains
 
 
-def family_graph(sample: TreeSample, guide: SpeciesTree, smooth: bool = True) -> CladeGraph:
-    """A posterior sample is taken at its word, and never smoothed."""
+def family_graph(sample: TreeSample, guide: SpeciesTree, smoothing: Smoothing) -> CladeGraph:
     genes = gene_codes(sample.genes)
     if counts := sample.clades:
         return counts_graph(
@@ -46,14 +45,13 @@ def family_graph(sample: TreeSample, guide: SpeciesTree, smooth: bool = True) ->
     assert sample.trees
     if len(sample.trees.size) == 1:
         return single_tree_graph(sample.trees, genes, sample.species, guide)
-    return forest_graph(
-        sample.trees, genes, sample.species, guide, ROUNDS * (smooth and not sample.from_mcmc)
-    )
+    return forest_graph(sample.trees, genes, sample.species, guide, smoothing)
 
 
 def start_graph_chain(sample: TreeSample, prior: Prior, random: Generator) -> "GraphChain":
     if sample not in _GRAPHS:
-        _GRAPHS[sample] = family_graph(sample, prior.species)
+        smoothing = () if sample.from_mcmc else THOROUGH  # a posterior sample is taken at its word
+        _GRAPHS[sample] = family_graph(sample, prior.species, smoothing)
     return GraphChain(_GRAPHS[sample], prior, random)
 
 

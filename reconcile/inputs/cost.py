@@ -8,7 +8,8 @@ from reconcile.inputs.study import Study
 _CHAINS = 2
 _SWEEPS = 200  # a chain, in a small family
 _SECONDS_A_GENE = 20e-6  # in a sweep, for the prior
-_SECONDS_A_RESIDUE = {0: 0.0, 4: 0.06e-6, 20: 0.2e-6}
+_SECONDS_A_RESIDUE = {4: 0.06e-6, 20: 0.2e-6}
+_TREE_SECONDS, _TREE_SECONDS_A_GENE = 30e-6, 1.5e-6  # a sweep of a family that is given as trees
 _IDLE_RANK_BYTES = 300e6
 
 
@@ -23,6 +24,8 @@ def sweep_seconds(family: FamilySource) -> float:
     """CPU time of one sweep of one chain."""
     if family.skip_reason:
         return 0.0
+    if not family.states:
+        return _TREE_SECONDS + family.genes * _TREE_SECONDS_A_GENE
     return family.genes * _SECONDS_A_GENE + family.residues * _SECONDS_A_RESIDUE[family.states]
 
 

@@ -83,7 +83,8 @@ class _Joint:
 
     def _round(self) -> None:
         """The chains take turns, so the master updates one while the other ranks work on the other."""
-        genome, steps = self.genome, 1 + schedule.REFRESHES
+        from_trees = not self.study.families[self.places[0]].states
+        genome, steps = self.genome, 1 + (schedule.TREE_REFRESHES if from_trees else schedule.REFRESHES)
         genome.begin_round(self.effort)
 
         def ask(chain: int, step: int) -> None:

@@ -16,6 +16,7 @@ KEPT = 256  # samples that a chain holds at most, times the effort; thinning lea
 MOST_KEPT_NODES = 5_000_000  # bounds a giant's memory at a high effort
 
 REFRESHES = 2  # rounds of classes and reconciliations after each sweep of the joint phase
+TREE_REFRESHES = 1  # for families of trees, whose refresh is a whole sweep
 ROUNDS_PER_CHECK = 10
 MOST_ROUNDS = 400  # times the effort
 JOINT_FAMILIES = 1000

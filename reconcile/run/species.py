@@ -30,7 +30,6 @@ _GRAPHS, _CONTESTS = "species-graphs", "species-contests"
 
 MOST_FAMILIES = 5000
 _STEPS, _STEPS_A_SPECIES = 2000, 40  # of Metropolis-Hastings
-_CLASSES = ((1.0, 1.0),)
 
 
 def infer_species(study: Study, team: Team, store: RunStore, progress: Progress) -> Study:
@@ -78,9 +77,9 @@ class SpeciesRun:
         journal.before_work = partial(self._before_contest, journal)
         expect = partial(self.team.sum, species_ranks.expect, combine=Expectation.plus)
         search = Search(expect, families, journal, outgroup, only_root=study.infer == "root")
-        levels = study.settings.model
-        classes = _CLASSES if levels.family_rates else ((1.0, 1.0),)
-        search.climb(start or quick, SearchModel(study.missing, self.observed, levels.branch_rates, classes))
+        search.climb(
+            start or quick, SearchModel(study.missing, self.observed, study.settings.model.branch_rates)
+        )
         visits = search.sample(_STEPS + _STEPS_A_SPECIES * tips, self.stream.at("species trees"))
         self.team.each(species_ranks.adopt, [{}] * self.team.size)
 

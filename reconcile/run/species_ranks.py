@@ -17,9 +17,11 @@ from reconcile.trees.clades import CladeGraph
 from reconcile.trees.distances import add_distances
 from reconcile.trees.forks import gene_codes
 from reconcile.trees.samples import topologies_graph
+from reconcile.trees.smoothing import LIGHT
 from reconcile.trees.species import SpeciesTree
 
-TOPOLOGIES = 200  # sampled from each alignment
+# Sampled from each alignment. A lone chain that is stuck would speak for a wrong tree with certainty.
+CHAINS, TOPOLOGIES = 3, 40
 
 
 def condense(rank: Rank, task: tuple[FamilySource, SpeciesTree, int]) -> CladeGraph | None:
@@ -31,9 +33,10 @@ def condense(rank: Rank, task: tuple[FamilySource, SpeciesTree, int]) -> CladeGr
         except FamilyError:
             return None
         if isinstance(data, TreeSample):
-            return family_graph(data, guide, smooth=False)  # several times smaller
-        parents = sample_topologies(data, TOPOLOGIES, Stream(seed).at("topologies", data.name))
-        return topologies_graph(parents, gene_codes(data.genes), data.species)
+            return family_graph(data, guide, LIGHT)
+        random = Stream(seed).at("topologies", data.name)
+        parents = np.concatenate([sample_topologies(data, TOPOLOGIES, random) for _ in range(CHAINS)])
+        return topologies_graph(parents, gene_codes(data.genes), data.species, LIGHT)
 
 
 def adopt(rank: Rank, graphs: dict[int, CladeGraph]) -> None:

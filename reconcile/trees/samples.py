@@ -13,14 +13,14 @@ from reconcile.trees.clades import CladeGraph, CladeTable
 from reconcile.trees.forest import Forest
 from reconcile.trees.forks import Codes, read_forks
 from reconcile.trees.polytomies import MAX_ENUMERATED, all_forks, fork_shares, guide_forks, polytomies
-from reconcile.trees.smoothing import smoothed
+from reconcile.trees.smoothing import Smoothing, smoothed
 from reconcile.trees.species import SpeciesTree
 
 
 def forest_graph(
-    forest: Forest, genes: Codes, gene_species: Indices, guide: SpeciesTree, rounds: int
+    forest: Forest, genes: Codes, gene_species: Indices, guide: SpeciesTree, smoothing: Smoothing
 ) -> CladeGraph:
-    """With so many `rounds` of smoothing. A polytomy shares its count evenly among its resolutions."""
+    """A polytomy shares its count evenly among its resolutions."""
     below, degree, forks = read_forks(forest.parent, genes)
     found = [(forks, np.ones(len(forks)))]
     repeats: Counter[bytes] = Counter()
@@ -39,16 +39,15 @@ def forest_graph(
     length = table.by_edge(below[given], forest.length[given]) / (
         len(below) * table.edge_frequency(frequency)
     )
-    for _ in range(rounds):
-        forks, shares = smoothed(table, frequency, len(genes))
-        table = CladeTable(genes, forks)
-        frequency = table.by_fork(shares)
+    table, frequency = smoothed(table, frequency, genes, smoothing)
     graph = _conditional_graph(table, frequency, gene_species)
     graph.length[table.find(sampled)] = length
     return graph
 
 
-def topologies_graph(parents: Indices, genes: Codes, gene_species: Indices) -> CladeGraph:
+def topologies_graph(
+    parents: Indices, genes: Codes, gene_species: Indices, smoothing: Smoothing
+) -> CladeGraph:
     """The graph of binary `parents[tree, node]`, whose inner nodes may stand in any order."""
     trees, nodes = parents.shape
     rows = np.arange(trees)[:, None]
@@ -60,7 +59,8 @@ def topologies_graph(parents: Indices, genes: Codes, gene_species: Indices) -> C
     ordered = np.where(parents < 0, -1, np.argsort(order, axis=1)[rows, parents])[rows, order]
     forks = read_forks(np.ascontiguousarray(ordered, np.int32), genes)[2]
     table = CladeTable(genes, forks)
-    return _conditional_graph(table, table.by_fork(np.ones(len(forks))) / trees, gene_species)
+    frequency = table.by_fork(np.ones(len(forks))) / trees
+    return _conditional_graph(*smoothed(table, frequency, genes, smoothing), gene_species)
 
 
 def counts_graph(

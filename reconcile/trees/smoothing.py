@@ -1,4 +1,4 @@
-"""Weight for the trees that a bootstrap sample just missed.
+"""Weight for the trees that a sample just missed.
 
 A sample gives no weight to a fork that it never saw, however well that fork would fit the species tree.
 So part of each doubtful edge's weight moves to its two alternatives, the more the less its support.
@@ -10,17 +10,27 @@ from reconcile.arrays import Floats
 from reconcile.trees.clades import CladeTable
 from reconcile.trees.forks import Codes
 
-ROUNDS = 2
 SPREAD = 0.3  # times 1 - support. Below a third, since a fork gives up weight along three edges
-_RAREST = (
-    0.002  # an edge with its two forks, in a family of up to `_SMALL` genes; rarer ones stay as they are
-)
-_SMALL = 100
+_SMALL = 100  # genes; in a larger family fewer edges are smoothed
+
+# For each round, the frequency of the rarest edge, with its two forks, that gives up weight.
+Smoothing = tuple[float, ...]
+THOROUGH: Smoothing = (0.002, 0.002)
+LIGHT: Smoothing = (0.05,)  # for a graph that is summed thousands of times
 
 
-def smoothed(table: CladeTable, frequency: Floats, genes: int) -> tuple[Codes, Floats]:
-    """Forks with their frequencies after one round, given those of the table's. Forks may repeat."""
-    rarest = _RAREST * max(1.0, genes / _SMALL)
+def smoothed(
+    table: CladeTable, frequency: Floats, genes: Codes, rounds: Smoothing
+) -> tuple[CladeTable, Floats]:
+    """A larger table with the frequencies of its forks, given those of this one's."""
+    for rarest in rounds:
+        forks, shares = _spread(table, frequency, rarest * max(1.0, len(genes) / _SMALL))
+        table = CladeTable(genes, forks)
+        frequency = table.by_fork(shares)
+    return table, frequency
+
+
+def _spread(table: CladeTable, frequency: Floats, rarest: float) -> tuple[Codes, Floats]:
     support = table.edge_frequency(frequency)[table.joined]
     fork, side = np.nonzero((frequency[:, None] >= rarest) & (support < 1 - 1e-9))
     order = np.argsort(table.joined[fork, side], kind="stable")

@@ -1,15 +1,16 @@
 import math
 import pickle
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from reconcile.family.graph_chain import GraphChain
+from reconcile.family.graph_chain import GraphChain, start_graph_chain
 from reconcile.history.graph import sum_graph
 from reconcile.history.graph_descent import expect
 from reconcile.model.statistics import Statistics
-from tests.support.graphs import genes_in, graph_of, nested, prior_of, species_of
+from tests.support.graphs import genes_in, graph_of, nested, prior_of, sample_of, species_of
 
 SPECIES = species_of("(((A:0.3,B:0.3):0.3,C:0.6):0.4,D:1);")
 PRIOR = prior_of(SPECIES, 0.1, 0.2, multipliers=[(0.3, 0.3), (1.0, 1.0), (4.0, 1.0), (4.0, 4.0)])
@@ -43,6 +44,15 @@ def test_a_polytomy_favours_neither_copy():
         clades.update(map(genes_in, nested(chain.sweep(PRIOR, random).tree.parent, genes)))
     first, second = (clades[frozenset(["A1", other])] for other in ("B1", "B2"))
     assert first > 400 and abs(first - second) < 4 * math.sqrt(first + second)
+
+
+@pytest.mark.parametrize("from_mcmc", [False, True])
+def test_only_bootstraps_are_smoothed(from_mcmc):
+    sample = replace(sample_of("((A,C),B,D);((B,C),A,D);", SPECIES), from_mcmc=from_mcmc)
+    random = np.random.default_rng(6)
+    chain = start_graph_chain(sample, PRIOR, random)
+    trees = [nested(chain.sweep(PRIOR, random).tree.parent, sample.genes) for _ in range(50)]
+    assert any(frozenset("AB") in tree for tree in trees) != from_mcmc
 
 
 def test_a_pickled_chain_goes_on_alike():

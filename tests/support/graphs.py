@@ -28,9 +28,9 @@ def sample_of(text, species, name="family"):
     return TreeSample(name, genes, tips, read_forest(text.encode(), genes))
 
 
-def graph_of(text, species, smooth=False):
+def graph_of(text, species, smoothing=()):
     sample = sample_of(text, species)
-    return family_graph(sample, species.tree, smooth), sample.genes
+    return family_graph(sample, species.tree, smoothing), sample.genes
 
 
 def prior_of(species, duplication=0.5, loss=0.8, multipliers=((1.0, 1.0),), origin=None):

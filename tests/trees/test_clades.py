@@ -1,14 +1,12 @@
 import math
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from reconcile.family.graph_chain import family_graph
 from reconcile.trees.forks import gene_codes
 from reconcile.trees.samples import counts_graph, topologies_graph
-from reconcile.trees.smoothing import ROUNDS, SPREAD
+from reconcile.trees.smoothing import SPREAD, THOROUGH
 from tests.support.graphs import (
     genes_in,
     graph_of,
@@ -16,7 +14,6 @@ from tests.support.graphs import (
     nested,
     newick_of,
     random_tree,
-    sample_of,
     species_of,
     trees_in,
 )
@@ -74,21 +71,19 @@ def test_weights_are_conditional_clade_probabilities(sample):
 
 def test_smoothing_gives_a_doubtful_edge_its_unseen_alternative_and_keeps_a_certain_one():
     text = "((A:1,B:1):2,C,(D,(E,F)));" * 3 + "((A:1,C:1),B,(D,(E,F)));"
-    graph, genes = graph_of(text, SPECIES, smooth=True)
+    graph, genes = graph_of(text, SPECIES, THOROUGH)
     weights, shares = trees_in(graph, genes), np.array([0.75, 0.25, 0.0])
-    for _ in range(ROUNDS):
+    for _ in THOROUGH:
         moved = SPREAD * shares * (1 - shares)
         shares += (moved.sum() - moved) / 2 - moved
     assert [share_with(weights, *pair) for pair in ("AB", "AC", "BC")] == pytest.approx(shares, rel=1e-5)
     assert share_with(weights, "E", "F") == share_with(weights, "D", "E", "F") == pytest.approx(1)
     assert sum(weights.values()) == pytest.approx(2 * 6 - 3, rel=1e-5)
     assert graph.length.max() == 2
-    posterior = replace(sample_of(text, SPECIES), from_mcmc=True)
-    assert share_with(trees_in(family_graph(posterior, SPECIES.tree), genes), "B", "C") == 0
 
 
 def test_a_smoothed_sample_is_a_law_on_unrooted_trees(sample):
-    weights = trees_in(*graph_of(text_of(sample[:10]), SPECIES, smooth=True))
+    weights = trees_in(*graph_of(text_of(sample[:10]), SPECIES, THOROUGH))
     assert sum(weights.values()) == pytest.approx(2 * len(GENES) - 3, rel=1e-5)
     by_topology = {frozenset(edges_of(tree)): weight for tree, weight in weights.items()}
     assert weights == pytest.approx(
@@ -121,7 +116,7 @@ def test_parent_arrays_may_come_in_any_order():
     sample = [nested(parent, GENES)[-1] for parent in parents]
     renamed = np.array([0, 1, 2, 3, 4, 5, 9, 10, 6, 8, 7, -1])
     shuffled = renamed[parents][:, np.argsort(renamed[:-1])].astype(np.int32)
-    graph = topologies_graph(shuffled, gene_codes(GENES), np.zeros(6, np.int32))
+    graph = topologies_graph(shuffled, gene_codes(GENES), np.zeros(6, np.int32), ())
     assert trees_in(graph, GENES) == pytest.approx(weights_of(text_of(sample)))
 
 
