@@ -23,9 +23,7 @@ from reconcile.inputs.survey import Survey, survey_alignment, survey_trees
 from reconcile.inputs.tree_samples import tree_table
 
 FAMILIES, MAPPING = "Families", "Genes and their species"
-Mapper = Callable[
-    [Callable[[FamilyFiles], Survey], list[FamilyFiles]], Iterable[Survey]
-]
+Mapper = Callable[[Callable[[FamilyFiles], Survey], list[FamilyFiles]], Iterable[Survey]]
 
 
 @dataclass

@@ -35,7 +35,7 @@ def test_strict_phylip_names_may_hold_spaces_and_touch_their_sequences(folder):
 
 
 def test_phylip_that_adds_up_both_ways_is_read_by_its_names(folder):
-    text = "2 6\nh1 MKV\n   LE F\np1 MRV\n   LD F\n"  # as interleaved: h1 MKVp1MRV ...
+    text = "2 6\nh1 MK\n   VL EF\np1 MR\n   VL DF\n"  # as interleaved: h1 MKp1MR, and VL EFVLDF
     assert read_letters(folder.load({ONE: text}).families[0])[1].tobytes() == b"MKVLEFMRVLDF"
 
 

@@ -25,7 +25,7 @@ def has_apes(sample):
 def test_runs_are_pooled_each_without_its_burn_in(folder):
     files = {
         "trees/fam.nex.run1.t": mrbayes(["h1", "p1", "m1", "g1"], OTHER + 3 * APES) + "end;\n",
-        "trees/fam.nex.run2.t": mrbayes(["g1", "m1", "h1", "p1"], 2 * OTHER + 2 * APES),
+        "trees/fam.nex.run2.t": mrbayes(["g1", "m1", "h1", "p1"], "(m1,g1,(p1,h1));\n" + OTHER + 2 * APES),
         "trees/fam.nex.con.tre": OTHER,
         "trees/fam.nex.run1.p": "Gen\tLnL\n",
         "trees/fam.nex": "#NEXUS\n",
