@@ -1,6 +1,5 @@
 """Questions put to a finished run. Each method imports its own work, so that quick ones start quickly."""
 
-import difflib
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reconcile.errors import InputError
+from reconcile.inputs.names import Names
 from reconcile.model.reconciled import Status
 from reconcile.results.destinations import output_file, output_folder
 from reconcile.results.export.formats import Format
@@ -244,12 +244,10 @@ class Results:
         species = self.store.species
         if name is None:
             return len(species.names) - 1
-        parts = [name] if name in species.names else [part.strip() for part in name.split(",")]
-        for part in parts:
-            if part not in species.names:
-                nearest = difflib.get_close_matches(part, species.names, 1, 0)[0]
-                raise InputError(
-                    f"{self.store.folder}: no species or ancestor is named {part}; branches.tsv lists them. "
-                    f"Did you mean {nearest}?"
-                )
-        return reduce(lambda a, b: int(species.tree.common_ancestor[a, b]), map(species.names.index, parts))
+        known = Names(dict.fromkeys(species.names))
+        nodes = []
+        for part in [name] if known.readings(name) else map(str.strip, name.split(",")):
+            if len(readings := known.readings(part)) != 1:
+                raise InputError(f"{known.why_not(part)}. branches.tsv lists the species and ancestors.")
+            nodes.append(species.names.index(readings[0]))
+        return reduce(lambda a, b: int(species.tree.common_ancestor[a, b]), nodes)

@@ -254,3 +254,10 @@ def test_a_markers_alignment_drops_empty_columns_and_keeps_codons(tmp_path, rows
     write_alignments([Marker("../N0.HOG1", "f", {"A": "A_1", "B": "B_1"}, 1.0)], {"f": source}, tmp_path)
     (written,) = tmp_path.glob("*HOG1.fasta")
     assert written.read_text() == ">A A_1\n{}\n>B B_1\n{}\n".format(*kept)
+
+
+def test_a_node_is_found_as_users_type_it(results):
+    for typed in ("ABC", "abc", "a, C", "AB,c"):
+        assert results.groups(typed).columns()["HOG"][0] == "ABC.HOG0000000"
+    with pytest.raises(InputError, match="nearest is 'root'"):
+        results.groups("A,roof")
