@@ -11,7 +11,8 @@ from reconcile.arrays import Floats
 from reconcile.model.reconciled import CERTAIN
 
 FAMILY_ESS = 100  # over both chains, times the effort
-GLOBAL_ESS = 30  # likewise
+FEWEST_ESS = 20  # at any effort: chains that never move would reach less
+GLOBAL_ESS = 30  # over both chains, times the effort
 GLOBAL_RHAT = 1.1  # its excess over 1 is divided by the root of the effort
 
 # Variation below these cannot matter, so it need not be well mixed. They also let a constant trace pass,
@@ -26,6 +27,10 @@ _BLOCK = 1 << 20  # pairs at a time
 class Verdict(NamedTuple):
     reason: str  # why it has not converged, or empty
     diagnostics: dict[str, Any]
+
+
+def _wanted_ess(effort: float) -> float:
+    return max(FAMILY_ESS * effort, FEWEST_ESS)
 
 
 def _halves(chains: Floats) -> tuple[Floats, float, float]:
@@ -83,7 +88,7 @@ def judge_traces(log_posterior: Floats, duplications: Floats, effort: float) -> 
         "log posterior": effective_size(log_posterior, LOG_POSTERIOR_VARIANCE),
         "duplications": effective_size(duplications, DUPLICATIONS_VARIANCE),
     }
-    wanted = FAMILY_ESS * effort
+    wanted = _wanted_ess(effort)
     sizes = {name: min(size, log_posterior.size) for name, size in sizes.items()}
     faults = [
         f"the effective sample size of its {name} is {int(size)}, not {wanted:g}"
@@ -101,7 +106,7 @@ def judge_pairs(orthology: NDArray[np.uint16], genes: int, samples: int, effort:
     for looking at many of them grows with the genes.
     """
     allowed = 2 * math.log(20 * genes)  # a squared z-score
-    per_chain = min(FAMILY_ESS * effort, samples) / 2
+    per_chain = min(_wanted_ess(effort), samples) / 2
     gap = score = 0.0
     for start in range(0, orthology.shape[1], _BLOCK):
         first, second = orthology[:, start : start + _BLOCK] / CERTAIN

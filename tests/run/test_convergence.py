@@ -97,6 +97,10 @@ def test_a_family_is_not_blamed_for_a_difference_between_the_global_chains():
     assert finish(lambda *_: 0, lambda *_: 0, tilt=2.0).status == "converged"
 
 
+def test_the_least_effort_does_not_pass_stuck_chains():
+    assert finish(lambda *_: 0, lambda *_: 2, effort=0.01).status == "unconverged"
+
+
 def test_an_early_stuck_stretch_is_outgrown():
     family = finish(lambda *_: 2, lambda sweep, _: 0 if sweep < 200 else 2)
     assert family.status == "converged" and family.diagnostics["sweeps"] > 400
