@@ -48,7 +48,7 @@ class Master:
         self.rates = RateSampler(self.state.rates, self.observation, levels.branch_rates, self.priors)
         self.parameters = self.state.parameters(self.observation, self.rates.chances.passing)
         self._clock_updates = 0
-        self._has_lengths = False
+        self._class_shares = self.parameters.class_weight
 
     def update(self, statistics: Statistics, random: Generator, warmup: float) -> None:
         """`warmup` runs from 0 to 1 through the warm-up. At 1 the update leaves the posterior invariant."""
@@ -63,24 +63,26 @@ class Master:
         update_traits(state.traits, statistics.traits, self.priors, random)
         if not settled:
             state.traits.sd = np.maximum(state.traits.sd, starting_sds)
-        self._has_lengths = bool(statistics.traits[LOG_PACE, 0])
+        self._class_shares = statistics.families / max(statistics.families.sum(), 1)
         if state.clock.weight > 0.0:
             hurry = warmup < 1.0 and self._clock_updates < _HURRIED_UPDATES
             update_clock(state.clock, self.observation.species, statistics, self.priors, random, hurry)
             self._clock_updates += 1
-        elif self.levels.clock and self._has_lengths and warmup >= _CLOCK_START:
+        elif self.levels.clock and statistics.traits[LOG_PACE, 0] and warmup >= _CLOCK_START:
             start_clock(state.clock, self.observation.species, random)
         self.parameters = state.parameters(self.observation, passing)
 
     def trace(self) -> dict[str, float]:
-        """Rates are per copy and unit of length on a typical branch, averaged over observed families."""
+        """Rates are per copy and unit of length, as geometric means over the branches and the families.
+
+        They take the families' own classes: the data fix that product, where the law's centre can drift.
+        """
         state, parameters = self.state, self.parameters
         time = durations(self.observation.species)[:-1]
-        # A geometric mean, since one branch of no information would rule a heavy-tailed sum.
         typical = np.exp(
             np.log([parameters.duplication[:-1], parameters.loss[:-1]] / time) @ time / time.sum()
         )
-        duplication, loss = parameters.class_weight @ self.observation.multipliers
+        duplication, loss = np.exp(self._class_shares @ np.log(self.observation.multipliers))
         clock, traits = state.clock, state.traits
         length = clock.weight * parameters.clock_length[:-1].mean() + (1 - clock.weight) * clock.free_length
         row = {

@@ -53,14 +53,14 @@ class RateSampler:
             end = self._propose(moves, start, random, warmup)
             if end is not start:
                 self._settle(start, end, statistics, origin, random, warmup)
-        if self.varies:
+        if self.varies and warmup >= _CLIMBING:  # climbing shrinks the effects, and the scales would follow
             for law in (self.rates.duplication, self.rates.loss):
                 update_line(law, self.log_duration, self.mean_prior, self.priors, random)
                 update_spread(law, self.priors, random)
 
     def _propose(self, moves: RateMoves, point: Point, random: Generator, warmup: float) -> Point:
         if warmup < _CLIMBING:
-            point = moves.climb(point, 6)
+            return moves.glide(moves.climb(point, 6), self.step, 4, random)[0]
         stretch_first = random.random() < 0.5  # either order, so that the whole is reversible
         if self.varies and stretch_first:
             point = moves.stretch(point, self.usual_scales, random)

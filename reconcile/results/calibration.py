@@ -46,11 +46,9 @@ class Calibration:
             self.families.append((as_orthologs, as_paralogs, truth))
 
     @property
-    def brier(self) -> float:
-        """The mean squared error of the probabilities, averaged over families."""
-        return float(
-            np.mean([np.mean((levels / CERTAIN - truth) ** 2) for levels, _, truth in self.families])
-        )
+    def brier_by_family(self) -> list[float]:
+        """The mean squared error of the probabilities, in each family that has pairs."""
+        return [float(np.mean((levels / CERTAIN - truth) ** 2)) for levels, _, truth in self.families]
 
     def calls(self, targets: list[float]) -> Table:
         """Claimed against realised FDR and recall, for each relation at each target."""

@@ -96,6 +96,7 @@ class PredictiveChecks:
         for items in np.split(np.arange(len(expected)), self.starts):
             reach = -ndtri(_FALSE_ALARMS / (2 * len(items))) * root_sd[items]
             low, high = np.maximum(root[items] - reach, 0.0) ** 2, (root[items] + reach) ** 2
+            low = np.maximum(low - 1.5 / families, 0.0)  # except near a count of 0
             comparisons.append(_Comparison(self.total[items] / families, expected[items], low, high))
         return comparisons
 

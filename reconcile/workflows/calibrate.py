@@ -88,7 +88,8 @@ def calibrate_results(
     if not calibration.families:
         raise InputError(f"None of {count} simulated families has genes in two species. Raise --families.")
     targets = sorted({*_TARGETS, store.settings.fdr})
-    return Calibrated(calibration.calls(targets), calibration.reliability(), calibration.brier, notes)
+    brier = float(np.mean(calibration.brier_by_family))
+    return Calibrated(calibration.calls(targets), calibration.reliability(), brier, notes)
 
 
 def score(store: Store, truth: Mapping[str, tuple[list[str], Reconciled]]) -> Calibration:
