@@ -182,7 +182,8 @@ _link_from_before_code_generation()
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
-        dispatcher: Any = numba.njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
+        njit: Any = numba.njit  # its stubs lack some options
+        dispatcher = njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
         if function.__module__.startswith("reconcile.") and dispatcher is not function:
             files = dispatcher._cache = _Cache(dispatcher)
             compile_or_load = dispatcher.compile

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from reconcile.arrays import Floats, Singles
+from reconcile.arrays import Floats, Masks, Singles
 from reconcile.compiled import inline, kernel
 from reconcile.family.lengths import trait_log_density, update_lengths
 from reconcile.family.reconciliation import count_history, fill_tables, reconcile, update_rates
@@ -27,7 +27,7 @@ from reconcile.family.topology import tour
 from reconcile.history.prior import Prior
 from reconcile.history.recursion import Tables
 from reconcile.inputs.families import Alignment
-from reconcile.model.parameters import LOG_FREQUENCIES, LOG_PACE, PROTEIN_TRAITS, TRAITS
+from reconcile.model.parameters import LOG_EXCHANGEABILITIES, LOG_PACE, PROTEIN_TRAITS, TRAITS
 from reconcile.model.reconciled import Reconciled, Sample
 from reconcile.model.statistics import Statistics
 from reconcile.sequences.likelihood import log_likelihood_at, reset_partials
@@ -36,7 +36,6 @@ from reconcile.sequences.sites import lay_out, spectrum_of
 from reconcile.trees.gene import empty_tree, list_subtree, root_of
 
 _NO_CHANCES = np.zeros(0, np.float32)
-TALLY = np.zeros((4, 2), np.int64)
 
 
 class AlignmentChain:
@@ -44,10 +43,7 @@ class AlignmentChain:
         genes, states = len(alignment.genes), alignment.states
         traits = prior.trait_mean[: TRAITS if states == 4 else PROTEIN_TRAITS].copy()
         if states == 4:
-            counts = 1.0 + np.array(
-                [np.count_nonzero(alignment.residues == 1 << state) for state in range(4)]
-            )
-            traits[LOG_FREQUENCIES:] = np.log(counts[:3] / counts[3])
+            traits[LOG_EXCHANGEABILITIES:] = _guess_nucleotide_traits(alignment.residues)
         labels = np.array([0, len(prior.events) // 2], np.int32)
         species = np.array(alignment.species, np.int32)
         history = History(
@@ -71,7 +67,7 @@ class AlignmentChain:
     def sweep(self, prior: Prior, random: Generator) -> Sample:
         history = self.family.history
         speciation = np.empty(len(history.position), np.float32)
-        log_posterior = _sweep(self.family, borrow_workspace(self._room), prior, speciation, TALLY, random)
+        log_posterior = _sweep(self.family, borrow_workspace(self._room), prior, speciation, random)
         tree = Reconciled(
             history.tree.parent.copy(),
             history.tree.length.astype(np.float32),
@@ -87,6 +83,15 @@ class AlignmentChain:
 
     def count(self, prior: Prior, statistics: Statistics, random: Generator) -> None:
         count_history(self.family.history, prior, statistics, random)
+
+
+def _guess_nucleotide_traits(residues: Masks) -> Floats:
+    """From how often letters share a column. Steps are too small to come from afar in a long alignment."""
+    counts = np.array([np.count_nonzero(residues == 1 << state, axis=0) for state in range(4)])
+    letters = np.log(1.0 + counts.sum(axis=1))
+    sharing = np.minimum(counts, 2) @ np.minimum(counts, 2).T
+    pairs = (np.log(5.0 + sharing) - letters - letters[:, None])[np.triu_indices(4, 1)]
+    return np.append(pairs[:-1] - pairs[-1], letters[:-1] - letters[-1])
 
 
 @kernel
@@ -108,9 +113,7 @@ def _refresh(history: History, tables: Tables, prior: Prior, speciation: Singles
 
 
 @kernel
-def _sweep(
-    family: Family, work: Workspace, prior: Prior, speciation: Singles, tally, random: Generator
-) -> float:
+def _sweep(family: Family, work: Workspace, prior: Prior, speciation: Singles, random: Generator) -> float:
     """Return the log posterior, summed over reconciliations and site categories."""
     history, tree = family.history, family.history.tree
     update_rates(history, prior, random)
@@ -137,7 +140,7 @@ def _sweep(
         update_sketch(
             guide, tree, work.journal.changed, list_subtree(tree, root_of(tree), work.journal.changed)
         )
-        tour(family, work, guide, prior, tally, random)
+        tour(family, work, guide, prior, random)
         log_posterior += redraw_categories(family, work.partials, random)
     reconcile(history, work.tables, prior, speciation, random)
     for trait, value in enumerate(history.traits):

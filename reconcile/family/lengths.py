@@ -74,6 +74,10 @@ def _update_open_edge(family: Family, partials: Partials, prior: Prior, node: in
         new_root = root
         if attempt:
             scale = 0.5 / math.sqrt(evidence + (0.0 if attempt == 1 else max(clock_evidence, 0.0)))
+            if (
+                attempt == 1
+            ):  # saturated or barely overlapping sequences say far less than their sites suggest
+                scale *= math.exp(2.5 * random.random() ** 2)
             grown = (1.0 + root) * math.exp(jump(scale, random))
             new_root = max(grown, 1.0 / grown) - 1.0
         length = new_root * new_root

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from reconcile.arrays import Floats, Indices, Masks, Singles
 from reconcile.compiled import inline, lean
@@ -16,18 +17,18 @@ from reconcile.model.draws import choose, exponentiate
 from reconcile.sequences.parsimony import Sets, added_steps, copy_set, merge
 from reconcile.sequences.vectors import aligned_rows
 from reconcile.trees.edits import Journal, list_changed
-from reconcile.trees.gene import GeneTree, children_of, list_subtree, parent_of, sister_of
+from reconcile.trees.gene import GeneTree, children_of, list_subtree, parent_of, root_of, sister_of
 
-STEP_COST = 2.5  # log likelihood that one more substitution is taken to cost
-_STAY = math.exp(-2.0)  # discounts the present tree, so that somewhat worse ones get a hearing
+SLACK = 1.2  # handicaps the present tree's score, so that somewhat worse trees get a hearing
 
 
 class Sketch(NamedTuple):
-    """Room for any one family's. Sets are each node's subtree, then each node's outside, then two more."""
+    """Room for any one family's. Sets are each node's subtree, then each node's outside, then one more."""
 
     bits: Singles
     ancestor: Indices  # [node] its genes' last common species ancestor
     genes: Indices  # [node] how many are under it
+    totals: Floats  # [node, (event scores, substitutions)] of its subtree
     outer_ancestor: Indices  # [node]
     carried: Floats  # [node] the part of a candidate's score that its descendants share
     candidates: Indices
@@ -40,19 +41,33 @@ class Guide(NamedTuple):
 
     sketch: Sketch
     sets: Sets
-    common_ancestor: np.ndarray
+    common_ancestor: NDArray[np.int16]
     event_scores: Floats  # [branch, (duplication, speciation)]
 
 
+class Taste(NamedTuple):
+    """How a score weighs its two parts."""
+
+    prior: float
+    step: float  # the log likelihood that one more substitution is taken to cost
+
+
+@inline
+def draw_taste(random: Generator) -> Taste:
+    """A new one for each proposal, so no tree is out of reach: parsimony is far off on long edges."""
+    return Taste(0.5 + 0.5 * random.random(), 2.2 * random.random())
+
+
 def sets_for(nodes: int) -> int:
-    return 2 * nodes + 2
+    return 2 * nodes + 1
 
 
 def empty_sketch(nodes: int, set_rows: int) -> Sketch:
     ancestor, genes, outer_ancestor, candidates = np.zeros((4, nodes), np.int32)
     carried, scores, weights = np.zeros((3, nodes))
+    totals = np.zeros((nodes, 2))
     return Sketch(
-        aligned_rows(set_rows), ancestor, genes, outer_ancestor, carried, candidates, scores, weights
+        aligned_rows(set_rows), ancestor, genes, totals, outer_ancestor, carried, candidates, scores, weights
     )
 
 
@@ -82,7 +97,7 @@ def outside(tree: GeneTree, node: int) -> int:
 
 @inline
 def anything(tree: GeneTree) -> int:
-    """The set that allows every state. The one after it is scratch."""
+    """The set that allows every state."""
     return 2 * len(tree.parent)
 
 
@@ -91,6 +106,7 @@ def load_genes(guide: Guide, tree: GeneTree, species: Indices, gene_sets: Masks)
     for gene in range(len(species)):
         copy_set(guide.sets, gene_sets, gene, gene)
         guide.sketch.ancestor[gene], guide.sketch.genes[gene] = species[gene], 1
+        guide.sketch.totals[gene, 0] = guide.sketch.totals[gene, 1] = 0.0
     copy_set(guide.sets, gene_sets, len(species), anything(tree))
 
 
@@ -102,7 +118,12 @@ def update_sketch(guide: Guide, tree: GeneTree, nodes: Indices, count: int) -> N
         node = nodes[place] + 0
         left, right = children_of(tree, node)
         if left >= 0:
-            merge(guide.sets, left, right, node)
+            own = (
+                event_score(guide, sketch.ancestor[left] + 0, sketch.ancestor[right] + 0),
+                float(merge(guide.sets, left, right, node)),
+            )
+            for part in range(2):
+                sketch.totals[node, part] = sketch.totals[left, part] + sketch.totals[right, part] + own[part]
             sketch.ancestor[node] = guide.common_ancestor[sketch.ancestor[left], sketch.ancestor[right]]
             sketch.genes[node] = sketch.genes[left] + sketch.genes[right]
 
@@ -128,8 +149,8 @@ def look_outside(guide: Guide, tree: GeneTree, node: int) -> int:
 
 
 @lean
-def score_regrafts(guide: Guide, tree: GeneTree, pruned: int, top: int, prior_weight: float) -> int:
-    """List and score every edge from `top`'s down as a place for the `pruned` subtree. Return their number."""
+def score_regrafts(guide: Guide, tree: GeneTree, pruned: int, top: int, taste: Taste) -> int:
+    """List and score each edge from `top`'s down as a place for `pruned`. Return their number."""
     sketch = guide.sketch
     look_outside(guide, tree, top)
     count = list_subtree(tree, top, sketch.candidates)
@@ -146,14 +167,14 @@ def score_regrafts(guide: Guide, tree: GeneTree, pruned: int, top: int, prior_we
             sketch.carried[node] = sketch.carried[parent] + change
         steps = added_steps(guide.sets, node, outside(tree, node), pruned)
         sketch.scores[place] = (
-            prior_weight * (sketch.carried[node] + event_score(guide, ancestor, own)) - STEP_COST * steps
+            taste.prior * (sketch.carried[node] + event_score(guide, ancestor, own)) - taste.step * steps
         )
     return count
 
 
 @lean
-def score_roots(guide: Guide, tree: GeneTree, top: int) -> int:
-    """List and score every edge of `top`'s subtree as its root, the present one first. Return their number."""
+def score_roots(guide: Guide, tree: GeneTree, top: int, taste: Taste) -> int:
+    """List and score each edge under `top` as its root, the present one first. Return their number."""
     sketch = guide.sketch
     rest = look_outside(guide, tree, top)
     count = list_subtree(tree, top, sketch.candidates)
@@ -171,7 +192,9 @@ def score_roots(guide: Guide, tree: GeneTree, top: int) -> int:
             change = event_score(guide, beside, beyond) - event_score(guide, ancestor, beside)
             sketch.carried[node] = sketch.carried[parent] + change
         score = sketch.carried[node] + event_score(guide, ancestor, sketch.outer_ancestor[node] + 0)
-        sketch.scores[place] = score - STEP_COST * added_steps(guide.sets, node, outside(tree, node), rest)
+        sketch.scores[place] = taste.prior * score - taste.step * added_steps(
+            guide.sets, node, outside(tree, node), rest
+        )
     for place in range(count - 2):  # `top` is no edge of its subtree, and its children share one
         sketch.candidates[place], sketch.scores[place] = (
             sketch.candidates[place + 2],
@@ -180,17 +203,18 @@ def score_roots(guide: Guide, tree: GeneTree, top: int) -> int:
     return count - 2
 
 
-@lean
-def steer(scores: Floats, weights: Floats, count: int, present: int, random: Generator) -> tuple[int, float]:
-    """Choose a candidate by its score, and return it with the log Hastings ratio of that choice.
+@inline
+def score_tree(guide: Guide, tree: GeneTree, taste: Taste) -> float:
+    totals = guide.sketch.totals
+    return taste.prior * totals[root_of(tree), 0] - taste.step * totals[root_of(tree), 1]
 
-    The scores are tempered at random, so no tree that they misjudge is out of reach.
-    """
-    trust = 0.15 + 0.6 * random.random()
-    for place in range(count):
-        scores[place] *= trust
+
+@lean
+def steer(guide: Guide, count: int, present: int, random: Generator) -> tuple[int, float]:
+    """Choose a candidate by its score, and return it with the log Hastings ratio of that choice."""
+    scores, weights, stay = guide.sketch.scores, guide.sketch.weights, math.exp(-SLACK)
     exponentiate(scores, weights, count)
-    weights[present] *= _STAY
+    weights[present] *= stay
     chosen = choose(weights, count, random)
     if chosen == present:
         return chosen, 0.0
@@ -198,5 +222,5 @@ def steer(scores: Floats, weights: Floats, count: int, present: int, random: Gen
     for place in range(count):
         others += weights[place] if place != chosen and place != present else 0.0
     forward = others + weights[chosen] + weights[present]
-    backward = others + weights[chosen] * _STAY + weights[present] / _STAY
+    backward = others + weights[chosen] * stay + weights[present] / stay
     return chosen, scores[present] - scores[chosen] + math.log(forward / backward)

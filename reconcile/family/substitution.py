@@ -51,9 +51,12 @@ def update_traits(family: Family, partials: Partials, prior: Prior, random: Gene
     old = np.empty(len(traits))
     for attempt in range(2 + (_NUCLEOTIDE_TRIES if sites.states == 4 else 0)):
         first, end = (attempt, attempt + 1) if attempt <= LOG_GAMMA_SHAPE else _nucleotide_traits(random)
-        # Steps may depend on the data and on what they leave alone, so the pace's cannot use the lengths.
-        evidence = sites.columns * min(1.0, 0.03 * len(tree.parent)) * math.exp(2.0 * random.random() - 1.0)
-        evidence *= 2.0 if first == LOG_PACE else 0.6 if first == LOG_GAMMA_SHAPE else 0.35
+        # A step may depend on the data but not on what it changes, so the lengths cannot size it.
+        evidence = sites.changes * math.exp(3.0 * random.random() - 2.2)
+        if first == LOG_GAMMA_SHAPE:
+            evidence = min(evidence, 0.6 * sites.columns)
+        elif first != LOG_PACE:
+            evidence *= 0.4
         step = jump(1.0 / math.sqrt(evidence + prior.trait_sd[first] ** -2), random)
 
         log_ratio = -family.logs[LIKELIHOOD] - _lone_log_likelihood(family)

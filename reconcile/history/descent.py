@@ -76,7 +76,8 @@ def descend(
     for place in range(tables.shape[row, PLACES]):
         tables.mass[tables.spares[root], place] = weights[place]
 
-    for node in nodes:
+    for visited in range(len(nodes)):
+        node = nodes[visited] + 0
         row, law = tables.row[node] + 0, tables.spares[node] + 0
         if not drawing:
             speciation[node] = tables.mass[law, 0]

@@ -26,7 +26,7 @@ JOINT_TREE_SHARE, FEWEST_JOINT_TREES = 0.125, 200
 GIANT = 250  # genes
 
 CHECK_GROWTH = 1.25
-MOST_SWEEPS = 3000  # of each chain, times the effort
+MOST_SWEEPS = 1000  # of each chain, times the effort
 
 SHORTEST = WARMUP + DRAWS + 1  # the fewest sweeps that give every stored draw a sample
 _LEAP = 20  # through the draws; shares no factor with their periods

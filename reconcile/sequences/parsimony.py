@@ -35,27 +35,38 @@ def gene_sets(residues: Masks, states: int) -> Masks:
 
 
 @inline
-def _meet(states: int, sets: Sets, first: int, second: int, word: int) -> Rows:
+def _meet(states: int, sets: Sets, first: int, second: int, word: int) -> tuple[Rows, Rows]:
+    """The set above two others, and the sites at which they share a state."""
     left = load(sets.bits, (first * sets.words + word) * states, states)
     right = load(sets.bits, (second * sets.words + word) * states, states)
     shared = left & right
-    return shared | without(left | right, union(shared))
+    agreeing = union(shared)
+    return shared | without(left | right, agreeing), agreeing
 
 
 @inline
 def _steps(states: int, sets: Sets, first: int, second: int, third: int, word: int) -> int:
     added = load(sets.bits, (third * sets.words + word) * states, states)
-    return unset_bits(union(_meet(states, sets, first, second, word) & added))
+    return unset_bits(union(_meet(states, sets, first, second, word)[0] & added))
+
+
+@inline
+def _merge(states: int, sets: Sets, first: int, second: int, into: int, word: int) -> int:
+    merged, agreeing = _meet(states, sets, first, second, word)
+    store(sets.bits, (into * sets.words + word) * states, merged)
+    return unset_bits(agreeing)
 
 
 @lean
-def merge(sets: Sets, first: int, second: int, into: int) -> None:
+def merge(sets: Sets, first: int, second: int, into: int) -> int:
+    """Write the set above two others, and return the substitutions that it takes."""
+    steps = 0
     for word in range(sets.words):
-        row = (into * sets.words + word) * sets.states
         if sets.states == 4:
-            store(sets.bits, row, _meet(4, sets, first, second, word))
+            steps += _merge(4, sets, first, second, into, word)
         else:
-            store(sets.bits, row, _meet(20, sets, first, second, word))
+            steps += _merge(20, sets, first, second, into, word)
+    return steps
 
 
 @lean

@@ -19,6 +19,7 @@ class Sites(NamedTuple):
 
     states: int
     columns: int  # before the padding
+    changes: int  # the fewest substitutions on any tree
     residues: Masks  # [gene, site]
     blank: Flags  # [gene, block] holds nothing but gaps
     lone: Floats  # [state] columns with that residue and no other, which the tree cannot affect
@@ -53,7 +54,9 @@ def lay_out(residues: Masks, states: int) -> Sites:
     padded = np.full((len(residues), blocks * LANES), gap, np.uint32)
     padded[:, : len(kept)] = residues[:, kept]
     blank = (padded == gap).reshape(len(residues), blocks, LANES).all(axis=2)
-    return Sites(states, len(kept), padded, blank, lone, np.zeros(blocks * LANES, np.int32))
+    seen = np.bitwise_or.reduce(np.where(np.bitwise_count(padded) == 1, padded, 0), axis=0)
+    changes = int(np.bitwise_count(seen).sum() - np.count_nonzero(seen))
+    return Sites(states, len(kept), changes, padded, blank, lone, np.zeros(blocks * LANES, np.int32))
 
 
 def spectrum_of(states: int, traits: Floats) -> Spectrum:

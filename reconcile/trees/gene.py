@@ -60,6 +60,17 @@ def sister_of(tree: GeneTree, node: int) -> int:
 
 
 @inline
+def are_nested(tree: GeneTree, first: int, second: int) -> bool:
+    """Whether one node is in the other's subtree."""
+    for node, other in ((first, second), (second, first)):
+        while node >= 0:
+            if node == other:
+                return True
+            node = parent_of(tree, node)
+    return False
+
+
+@inline
 def next_in_preorder(tree: GeneTree, node: int) -> int:
     """The last node is followed by the root, which makes this a permutation of the nodes."""
     if not is_gene(tree, node):

@@ -123,9 +123,7 @@ def check_against_enumeration(gene_species, columns, states, clock_weight, draws
     gaps = chain.mean(axis=0) - exact.mean(axis=0)
     scores = (gaps / np.maximum(error, 1e-6))[np.abs(exact.mean(axis=0)) * BATCHES * sweeps > 30]
     distance = np.abs(gaps[: len(topologies)]).sum() / 2
-    print(
-        f"{len(scores)} means, largest z {np.abs(scores).max():.2f}, rms z {np.sqrt(np.mean(scores**2)):.2f}, distance {distance:.4f}"
-    )
+    print(f"{len(scores)} means, largest z {np.abs(scores).max():.2f}, total variation {distance:.4f}")
     assert np.abs(scores).max() < 4.5
     assert np.mean(scores**2) < 2.0
 
