@@ -10,7 +10,9 @@ _SWEEPS = 200  # a chain, in a small family
 _SECONDS_A_GENE = 20e-6  # in a sweep, for the prior
 _SECONDS_A_RESIDUE = {4: 0.06e-6, 20: 0.2e-6}
 _TREE_SECONDS, _TREE_SECONDS_A_GENE = 30e-6, 1.5e-6  # a sweep of a family that is given as trees
+_ONE_TREE_SECONDS, _ONE_TREE_SECONDS_A_GENE, _ONE_TREE_SWEEPS = 60e-6, 0.6e-6, 110  # or as one tree
 _IDLE_RANK_BYTES = 300e6
+_HELD_GENES = 50_000  # at once: a larger study's joint phase takes a subset
 
 
 class Estimate(NamedTuple):
@@ -24,6 +26,8 @@ def sweep_seconds(family: FamilySource) -> float:
     """CPU time of one sweep of one chain."""
     if family.skip_reason:
         return 0.0
+    if family.trees == 1:
+        return _ONE_TREE_SECONDS + family.genes * _ONE_TREE_SECONDS_A_GENE
     if not family.states:
         return _TREE_SECONDS + family.genes * _TREE_SECONDS_A_GENE
     return family.genes * _SECONDS_A_GENE + family.residues * _SECONDS_A_RESIDUE[family.states]
@@ -31,7 +35,8 @@ def sweep_seconds(family: FamilySource) -> float:
 
 def family_seconds(family: FamilySource, effort: float = 1.0) -> float:
     """CPU time until a family has converged, over its chains. Larger families mix more slowly."""
-    return _CHAINS * _SWEEPS * (1.0 + family.genes / 50) * effort * sweep_seconds(family)
+    sweeps = _ONE_TREE_SWEEPS if family.trees == 1 else _SWEEPS * (1.0 + family.genes / 50)
+    return _CHAINS * sweeps * effort * sweep_seconds(family)
 
 
 def estimate(study: Study, ranks: int = 1) -> Estimate:
@@ -39,11 +44,12 @@ def estimate(study: Study, ranks: int = 1) -> Estimate:
     seconds = [family_seconds(family, study.settings.effort) for family in families]
     search = 1.0 if study.infer == "nothing" else 2.5
     workspace = max(f.genes * f.sites * f.states * 24 + 16 * f.genes**2 for f in families)
-    held = sum(family.genes * (4 * family.sites + 2000) for family in families)
+    genes = sum(family.genes for family in families)
+    held = sum(family.genes * (4 * family.sites + 8000) for family in families) * min(_HELD_GENES / genes, 1)
     pairs = sum(family.genes**2 / 2 for family in families)
     return Estimate(
         (search * sum(seconds) + 10.0) / 3600,
         max(seconds) / 3600,
-        _IDLE_RANK_BYTES + workspace + held / ranks,
-        50 * pairs + 1000 * sum(family.genes for family in families),
+        _IDLE_RANK_BYTES + workspace + held / ranks + 200 * genes,
+        50 * pairs + 1000 * genes,
     )

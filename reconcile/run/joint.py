@@ -9,6 +9,7 @@ from mpi.team import Team
 from reconcile.errors import Stopped
 from reconcile.inputs.cost import family_seconds, sweep_seconds
 from reconcile.inputs.families import FamilySource
+from reconcile.inputs.problems import counted
 from reconcile.inputs.study import Study
 from reconcile.model.statistics import Statistics
 from reconcile.run import joint_ranks, schedule
@@ -48,7 +49,7 @@ class _Joint:
     def run(self) -> None:
         genome, first = self.genome, self.genome.rounds
         self.progress.say(
-            f"Learning the genome's parameters from {len(self.places):,} families"
+            f"Learning the genome's parameters from {counted(len(self.places), 'family', 'families')}"
             + (f", from round {first + 1}." if first else ".")
         )
         self.progress.begin("Starting the families")
