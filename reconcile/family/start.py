@@ -23,8 +23,8 @@ def start_chain(data: Alignment | TreeSample, prior: Prior, random: Generator) -
     return AlignmentChain(data, prior, random)
 
 
-def sample_topologies(alignment: Alignment, count: int, random: Generator) -> Indices:
-    """Parent arrays from the sequences alone, under a uniform prior on topologies. Roots mean nothing."""
+def sequences_alone(alignment: Alignment, random: Generator) -> tuple[AlignmentChain, Prior]:
+    """A chain and a prior under which every topology is as likely."""
     one, zero = np.ones(1), np.zeros(1)
     trait_mean = np.zeros(TRAITS)
     trait_mean[LOG_PACE] = np.log(0.1)
@@ -35,4 +35,10 @@ def sample_topologies(alignment: Alignment, count: int, random: Generator) -> In
     chain = AlignmentChain(
         replace(alignment, species=np.zeros_like(alignment.species)), prior, random, ranked=False
     )
+    return chain, prior
+
+
+def sample_topologies(alignment: Alignment, count: int, random: Generator) -> Indices:
+    """Parent arrays from the sequences alone. Their roots mean nothing."""
+    chain, prior = sequences_alone(alignment, random)
     return np.array([chain.sweep(prior, random).tree.parent for _ in range(_WARM_UP + count)][_WARM_UP:])
