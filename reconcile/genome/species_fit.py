@@ -2,7 +2,8 @@
 
 Gene trees and reconciliations are summed out by the ranks, which return each family's likelihood and the
 expected events. Rates are then maximised by expectation-maximisation. A topology's score is its log
-posterior under a uniform prior, with the rates integrated out by Laplace's approximation.
+posterior under a uniform prior, with the rates integrated out by Laplace's approximation. All families
+share one rate class.
 """
 
 import math
@@ -21,6 +22,7 @@ from reconcile.inputs.study import Observed
 from reconcile.model.hyperparameters import Hyperpriors
 from reconcile.model.observation import Observation
 from reconcile.model.parameters import Parameters
+from reconcile.model.rate_classes import class_multipliers
 from reconcile.model.statistics import FIXED_POINT
 from reconcile.trees.species import SpeciesTree, species_tree
 from reconcile.trees.topologies import Topology, parents
@@ -32,16 +34,15 @@ _LOG_RATE_BOUNDS = (-14.0, 3.0)
 class Expectation(NamedTuple):
     """What the ranks return for some families. Counts are multiplied by `FIXED_POINT`."""
 
-    log_likelihood: Floats  # [family] 0 for another rank's
-    events: Counts  # [class, (duplications, speciations or genes, origins), branch]
+    log_likelihood: Floats  # [family] before conditioning on the filter; 0 for another rank's
+    events: Counts  # [(duplications, speciations or genes, origins), branch]
 
     def plus(self, other: "Expectation") -> "Expectation":
         return Expectation(self.log_likelihood + other.log_likelihood, self.events + other.events)
 
 
-# Given a tree, its event table, each class's log weight over its chance to pass, and how many of the
-# first families to use. The last argument says whether events are wanted.
-Expect = Callable[[SpeciesTree, Floats, Floats, int, bool], Expectation]
+# Given a tree, its event table, how many of the first families to use, and whether events are wanted.
+Expect = Callable[[SpeciesTree, Floats, int, bool], Expectation]
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,6 @@ class SearchModel:
     missing: Floats
     observed: Observed
     branch_rates: bool = False
-    multipliers: tuple[tuple[float, float], ...] = ((1.0, 1.0),)  # of equally likely classes
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Fitter:
     def __init__(self, model: SearchModel, start: Fit, expect: Expect) -> None:
         self.fit, self._model, self._expect = start, model, expect
         self._species = species_tree(parents(start.tree), np.ones(len(start.tree)))
-        self._filter = Observation(self._species, model.missing, model.observed, np.array(model.multipliers))
+        self._filter = Observation(self._species, model.missing, model.observed, class_multipliers(False))
         self._late_share = np.append(self._filter.can_pass[:-1], 0) / max(self._filter.can_pass[:-1].sum(), 1)
 
     def measure(self, families: int, for_maximising: bool = True) -> Fit:
@@ -99,9 +99,8 @@ class Fitter:
         rates, origin = rates_of(self.fit.log_rates), self._origin(self.fit.late)
         self._chances = self._filter.chances(rates)
         prior = build_prior(self._species, self._parameters(rates, origin))
-        log_likelihood, self._events = self._expect(
-            self._species, prior.events, prior.class_log_weight, families, for_maximising
-        )
+        log_likelihood, self._events = self._expect(self._species, prior.events[0], families, for_maximising)
+        log_likelihood += prior.class_log_weight[0]
         log_prior = self._log_prior(self.fit.log_rates)[0] + math.log(
             self.fit.late / (1 + self.fit.late) ** 2
         )
@@ -137,20 +136,19 @@ class Fitter:
 
         options = {"maxiter": 20, "gtol": 0.03, "ftol": 0.0}
         steps = minimize(loss, np.zeros(len(scale)), jac=True, method="L-BFGS-B", options=options).x
-        late = self._best_late(evidence) if free is None else self.fit.late
+        late = self._best_late() if free is None else self.fit.late
         self.fit = replace(self.fit, log_rates=moved(steps), late=late)
 
     def _parameters(self, rates: Floats, origin: Floats) -> Parameters:
-        duplication, loss = self._filter.multipliers.T.copy()
-        unused = np.zeros(0)
+        one, unused = np.ones(1), np.zeros(0)
         return Parameters(
             duplication=rates[0],
             loss=rates[1],
             missing=self._filter.missing,
             origin=origin,
-            class_duplication=duplication,
-            class_loss=loss,
-            class_weight=np.full(len(loss), 1 / len(loss)),
+            class_duplication=one,
+            class_loss=one,
+            class_weight=one,
             class_log_pass=np.log(self._chances.passing @ origin),
             clock_length=unused,
             clock_shape=1.0,
@@ -165,29 +163,28 @@ class Fitter:
         weights[-1] = 1.0
         return weights / weights.sum()
 
-    def _best_late(self, evidence: Evidence) -> float:
-        late, passing = self.fit.late, self._chances.passing
-        below = passing @ self._late_share
-        starts = self._events[:, 2, :-1].sum() / FIXED_POINT
+    def _best_late(self) -> float:
+        late, passing = self.fit.late, self._chances.passing[0]
+        below, origins = passing @ self._late_share, self._events[2] / FIXED_POINT
         for _ in range(8):
-            exposure = evidence.families @ (below / (passing[:, -1] + late * below)) / FIXED_POINT
-            late = (starts + 1) / (exposure + 2 / (1 + late))
+            exposure = origins.sum() * below / (passing[-1] + late * below)
+            late = (origins[:-1].sum() + 1) / (exposure + 2 / (1 + late))
         return float(late)
 
     def _evidence(self) -> Evidence:
         """Entries and losses follow from the other events, since lineages balance at each node."""
-        duplications, splits, origins = self._events.transpose(1, 0, 2)
-        below = self._species.common_ancestor == np.arange(len(self._species.parent))[:, None]
+        duplications, splits, origins = self._events
+        below = self._species.common_ancestor == np.arange(len(origins))[:, None]
         tips = len(self._filter.missing)
-        net = np.hstack([splits[:, :tips], -splits[:, tips:]]) - duplications - origins
-        inherited = net @ below.T
-        losses = np.maximum((inherited + origins + duplications)[:, self._species.parent] - inherited, 0)
-        losses[:, -1] = 0
+        inherited = below @ (np.append(splits[:tips], -splits[tips:]) - duplications - origins)
+        entries = inherited + origins
+        losses = np.append(((entries + duplications)[self._species.parent] - inherited)[:-1].clip(0), 0)
         # The limit on species enters as a fixed factor on the chance of the right size.
         origin = self._chances.passing / self._chances.right_size * self._origin(self.fit.late)
-        counts = (inherited + origins, duplications, losses)
-        entries, duplications, losses = map(np.ascontiguousarray, counts)
-        return Evidence(origins.sum(axis=1), entries, duplications, losses, self._filter.multipliers, origin)
+        families = origins.sum(keepdims=True)
+        return Evidence(
+            families, entries[None], duplications[None], losses[None], self._filter.multipliers, origin
+        )
 
     @staticmethod
     def _information(evidence: Evidence) -> Floats:

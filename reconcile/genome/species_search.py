@@ -6,9 +6,12 @@ above zero.
 """
 
 import math
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
+from hashlib import blake2b
 
 from numpy.random import Generator
 
@@ -19,11 +22,13 @@ from reconcile.trees.topologies import (
     Topology,
     interchanged,
     other_roots,
+    parents,
     randomly_regrafted,
     randomly_rerooted,
     regrafted,
     rerooted,
     targets,
+    toggled,
 )
 
 FIRST_FAMILIES = 32
@@ -79,9 +84,8 @@ class Search:
     def sample(self, steps: int, random: Generator) -> Counter[Topology]:
         """Visits to each topology, from the best. If it meets a better one it climbs, and starts again."""
         self._stage = "Sampling species trees"
-        moves = [randomly_rerooted] * 3 * (not self._outgroup)
-        moves += ([interchanged] * 6 + [randomly_regrafted]) * (not self._only_root)
         while True:
+            moves = self._moves()
             current, visits = self.best, Counter[Topology]()
             for _ in range(steps):
                 movable = len(current.tree) > 3
@@ -100,11 +104,20 @@ class Search:
     def contenders(self) -> list[Fit]:
         return [fit for fit in self._scored.values() if fit]
 
+    def _moves(self) -> list[Callable[[Topology, Generator], Topology]]:
+        """Each as often as it should be drawn. Few random moves touch the parts that are in doubt."""
+        moves: list[Callable[[Topology, Generator], Topology]] = []
+        moves += [randomly_rerooted] * 3 * (not self._outgroup)
+        moves += ([interchanged] * 6 + [randomly_regrafted]) * (not self._only_root)
+        close = [fit.tree for fit in self.contenders if fit.score > self.best.score - OUT_OF_REACH / 2]
+        doubtful = [frozenset(tree) ^ {*self.best.tree} for tree in close if tree != self.best.tree]
+        return moves + [partial(toggled, doubtful)] * 2 * bool(doubtful)
+
     def _settle(self, model: SearchModel, refits: bool) -> None:
         """Fit the best tree's rates under a model, and forget the scores of the last one."""
         self._model, self._refits = model, refits
         self.best = self._journal.outcome(self._stage, self._fit_best) or self.best
-        self._scored: dict[Topology, Fit | None] = {self.best.tree: self.best}
+        self._scored: dict[bytes, Fit | None] = {_key(self.best.tree): self.best}
 
     def _fit_best(self) -> Fit:
         fitter = Fitter(self._model, self.best, self._expect)
@@ -131,9 +144,9 @@ class Search:
     def _challenge(self, tree: Topology) -> Fit | None:
         if self._outgroup and not (self._outgroup in tree and tree[-1] ^ self._outgroup in tree):
             return None
-        if tree not in self._scored:
-            self._scored[tree] = self._journal.outcome(self._stage, lambda: self._race(tree))
-        return self._scored[tree]
+        if (key := _key(tree)) not in self._scored:
+            self._scored[key] = self._journal.outcome(self._stage, lambda: self._race(tree))
+        return self._scored[key]
 
     def _race(self, tree: Topology) -> Fit | None:
         start, changed = carried_over(self.best, tree)
@@ -158,6 +171,11 @@ class Search:
         lead = fit.log_likelihood - self.best.log_likelihood[:families]
         hope = lead.sum() + STANDARD_ERRORS * math.sqrt(families) * lead.std() + _GAIN_TO_COME * max(gain, 0)
         return hope * self._families / families + fit.log_prior - self.best.log_prior < -OUT_OF_REACH
+
+
+def _key(tree: Topology) -> bytes:
+    """Stands for a tree that was tried: there may be a hundred thousand, of a thousand species."""
+    return blake2b(array("h", parents(tree)), digest_size=16).digest()
 
 
 def _refit(

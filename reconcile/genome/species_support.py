@@ -4,13 +4,14 @@ With thousands of families the posterior is 1 even where the model is wrong. Res
 families themselves agree. Each resample reweighs their likelihoods, and refits nothing.
 """
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
+from reconcile.arrays import Floats
 from reconcile.genome.species_fit import Fit
 from reconcile.inputs.problems import some
 from reconcile.trees.newick import write_newick
@@ -19,6 +20,7 @@ from reconcile.trees.topologies import Topology, clades_of, edge, members, paren
 
 RESAMPLES = 1000
 SURE = 0.95
+_NOTABLE = 0.005
 _TIE = 0.1  # scores are no more precise than this, and a tie is half a win
 
 
@@ -38,6 +40,16 @@ class Verdicts:
         )
         self._visits = np.array([visits[fit.tree] for fit in contenders]) / visits.total()
 
+    def notable(self, features: Callable[[Topology], Iterable[int]]) -> list[int]:
+        """The features with a share of the posterior or of the resamples' winners, likeliest first."""
+        winners = np.bincount(self._scores.argmax(axis=0), minlength=len(self._scores)) / RESAMPLES
+        shares: dict[int, Floats] = defaultdict(lambda: np.zeros(2))
+        for fit, both in zip(self.contenders, np.column_stack([self._visits, winners]), strict=True):
+            for feature in features(fit.tree) if both.any() else ():
+                shares[feature] += both
+        ranked = sorted(shares, key=lambda feature: (-shares[feature]).tolist())
+        return [feature for feature in ranked if shares[feature].max() >= _NOTABLE]
+
     def support(self, holds: Callable[[int], bool]) -> Support:
         """For a feature that `holds` in some contenders. One of the best tree's is tested against that tree
         alone: its contenders lack most of the trees that differ from it in two distant places."""
@@ -50,7 +62,8 @@ class Verdicts:
 
 
 def describe(verdicts: Verdicts, species: Species) -> dict[str, Any]:
-    """All that the results say of the search, as JSON has it. `species` is the best tree."""
+    """All that the results say of the search, as JSON has it. `species` is the best tree, whose clades
+    and root come first in their lists."""
     trees = [fit.tree for fit in verdicts.contenders]
     clade_sets, edge_sets = list(map(frozenset, trees)), list(map(unrooted, trees))
     own, everything = clades_of(species.tree), trees[0][-1]
@@ -74,16 +87,18 @@ def describe(verdicts: Verdicts, species: Species) -> dict[str, Any]:
     def root_row(root: int) -> dict[str, Any]:
         return {
             "species": names(min(root, everything ^ root, key=int.bit_count)),
-            "chosen": root == edge(verdicts.best.tree[-2], everything),
             **verdicts.support(lambda place: roots[place] == root)._asdict(),
         }
 
-    rivals = sorted({clade for tree in trees for clade in tree} - {*own})
+    rivals = [clade for clade in verdicts.notable(lambda tree: tree) if clade not in own]
+    likely_roots = verdicts.notable(lambda tree: [edge(tree[-2], everything)])
     return {
         "families": len(verdicts.best.log_likelihood),
         "steps": verdicts.visits.total(),
-        "clades": [*map(clade_row, own[len(species.tips) : -1]), *_notable(list(map(clade_row, rivals)))],
-        "roots": _notable(list(map(root_row, sorted(set(roots))))),
+        "clades": [*map(clade_row, own[len(species.tips) : -1]), *map(clade_row, rivals)],
+        "roots": list(
+            map(root_row, dict.fromkeys([edge(verdicts.best.tree[-2], everything), *likely_roots]))
+        ),
         "trees": [
             {
                 "posterior": round(verdicts.visits[fit.tree] / verdicts.visits.total(), 4),
@@ -96,15 +111,10 @@ def describe(verdicts: Verdicts, species: Species) -> dict[str, Any]:
     }
 
 
-def _notable(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    kept = [row for row in rows if row.get("chosen") or max(row["posterior"], row["resampling"]) >= 0.005]
-    return sorted(kept, key=lambda row: (-row["posterior"], -row["resampling"]))
-
-
 def doubts(description: dict[str, Any]) -> list[str]:
     """What is in doubt, in plain words."""
     found = []
-    root = next(row for row in description["roots"] if row["chosen"])
+    root = description["roots"][0]
     if min(root["posterior"], root["resampling"]) < SURE:
         found.append(
             f"The root of the species tree is in doubt. It has {some(root['species'], 4)} on one side, with "

@@ -47,7 +47,7 @@ def _rows_by_node(store: Store) -> list[dict[str, Any] | None]:
     """The root has the support of its place, and a tip has none."""
     search = store.metadata[SEARCH]
     rows = {row["branch"]: row for row in search["clades"]}
-    return [*map(rows.get, store.species.names[:-1]), next(row for row in search["roots"] if row["chosen"])]
+    return [*map(rows.get, store.species.names[:-1]), search["roots"][0]]
 
 
 def _table(rows: list[dict[str, Any]], header: tuple[str, ...]) -> Table:

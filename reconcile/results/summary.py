@@ -8,6 +8,7 @@ import numpy as np
 from reconcile.results.family_law import family_law
 from reconcile.results.fdr import Calls
 from reconcile.results.pairs import Question
+from reconcile.results.species_search import SEARCH
 from reconcile.results.survey import Survey
 
 
@@ -34,6 +35,8 @@ def summarise(survey: Survey) -> dict[str, Any]:
         "family_law": family_law(store.global_draws),
         "checks": survey.checks.summary(),
     }
+    if search := summary.get(SEARCH):  # the sampled trees may be thousands, and have their own table
+        summary[SEARCH] = {key: value for key, value in search.items() if key != "trees"}
     return _plain(summary)
 
 

@@ -51,19 +51,10 @@ def distances(rank: Rank, species: int) -> Counts:
     return totals
 
 
-def expect(
-    rank: Rank,
-    species: SpeciesTree,
-    events: Floats,
-    class_log_weight: Floats,
-    families: int,
-    with_events: bool,
-) -> Expectation:
-    found = Expectation(
-        np.zeros(families), np.zeros((len(events) * with_events, 3, events.shape[1]), np.int64)
-    )
+def expect(rank: Rank, species: SpeciesTree, events: Floats, families: int, with_events: bool) -> Expectation:
+    found = Expectation(np.zeros(families), np.zeros((3 * with_events, len(events)), np.int64))
     for place, graph in rank.state["graphs"]:
         if place >= families:
             break
-        found.log_likelihood[place] = add_family(graph, species, events, class_log_weight, found.events)
+        found.log_likelihood[place] = add_family(graph, species, events, found.events)
     return found

@@ -5,7 +5,7 @@ A *clade* is an integer with one bit for each of its species, and a *topology* i
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
 import numpy as np
@@ -113,7 +113,7 @@ def targets(tree: Topology, moved: int, radius: int) -> Iterator[int]:
 
 
 def interchanged(tree: Topology, random: Generator) -> Topology:
-    """A random nearest-neighbour interchange. Like the two moves below, it is as likely as its reverse."""
+    """A random nearest-neighbour interchange. Like the three moves below, it is as likely as its reverse."""
     parent = parents(tree)
     movable = [node for node, above in enumerate(parent) if 0 <= above < len(tree) - 1]
     node = movable[random.integers(len(movable))]
@@ -129,6 +129,14 @@ def randomly_regrafted(tree: Topology, random: Generator) -> Topology:
     moved = tree[random.integers(len(tree) - 1)]
     places = list(targets(tree, moved, len(tree)))
     return regrafted(tree, moved, places[random.integers(len(places))]) if places else tree
+
+
+def toggled(differences: Sequence[frozenset[int]], tree: Topology, random: Generator) -> Topology:
+    """Turn one of the `differences` between two trees' clades the other way, if that gives a tree."""
+    difference = differences[int(random.integers(len(differences)))]
+    clades, added = difference ^ {*tree}, difference - {*tree}
+    nested = all(new & clade in (0, new, clade) for new in added for clade in clades)
+    return topology(clades) if nested and len(clades) == len(tree) else tree
 
 
 def random_topology(species: int, random: Generator) -> Topology:

@@ -4,13 +4,14 @@ from functools import partial
 
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from mpi.team import Team
-from reconcile.genome.species_fit import Expectation, Fit, Fitter, SearchModel, first_guess
+from reconcile.genome.species_fit import BRANCH_SD, Expectation, Fit, Fitter, SearchModel, first_guess
 from reconcile.genome.species_search import Journal, Search
 from reconcile.genome.species_support import Verdicts, describe, doubts
 from reconcile.inputs.study import Observed
+from reconcile.model.hyperparameters import Hyperpriors
 from reconcile.run import species_ranks
 from reconcile.trees.topologies import clades_of, random_topology, rerooted, species_on, topology, unrooted
 from tests.support.graphs import all_topologies, graph_of, species_of
@@ -28,8 +29,8 @@ def expect_of(texts, species):
     return partial(team.sum, species_ranks.expect, combine=Expectation.plus)
 
 
-def model_of(tips, branch_rates=True, multipliers=((1.0, 1.0),)):
-    return SearchModel(np.full(tips, 0.05), Observed(4, 1, 50), branch_rates, multipliers)
+def model_of(tips, branch_rates=True):
+    return SearchModel(np.full(tips, 0.05), Observed(4, 1, 50), branch_rates)
 
 
 def fitted(tree, model, expect, families, steps=15):
@@ -42,7 +43,7 @@ def fitted(tree, model, expect, families, steps=15):
 
 def test_refitting_ends_where_no_rate_can_improve():
     """The expected events, and the entries and losses worked out from them, give the true gradient."""
-    model, expect = model_of(5, multipliers=((0.5, 1.0), (2.0, 1.5))), expect_of(FAMILIES[5] * 3, SPECIES[5])
+    model, expect = model_of(5), expect_of(FAMILIES[5] * 3, SPECIES[5])
     fit = fitted(topology(clades_of(SPECIES[5].tree)), model, expect, 12, steps=60)
 
     def height(**changes):
@@ -66,6 +67,27 @@ def test_the_sampled_posterior_equals_enumeration(tips, steps):
     distance = np.abs(np.array([visits[tree] for tree in trees]) / steps - exact).sum() / 2
     print(f"{tips} species: the best tree has {exact.max():.3f}, and the total variation is {distance:.3f}")
     assert exact.max() < 0.5 and distance < 0.03
+
+
+@pytest.mark.validation
+def test_scores_are_near_the_integral_over_rates():
+    model, expect, trees = model_of(4), expect_of(FAMILIES[4], SPECIES[4]), all_topologies(4)
+    random, priors, draws = np.random.default_rng(5), Hyperpriors(), 2000
+    effects = random.normal(0, BRANCH_SD, (draws, 2, 7))
+    levels = random.normal(priors.log_rate[0] - np.log(np.log2(7)), priors.log_rate[1], (draws, 2, 1))
+    log_rates = levels + effects - effects[..., :-1].mean(axis=2, keepdims=True)
+    log_rates[:, 0, -1] = random.normal(*priors.log_stem_duplication, draws)
+    integrals = []
+    for tree in trees:
+        fitter, heights = Fitter(model, first_guess(tree), expect), []
+        for rates, share in zip(log_rates.clip(max=3), (np.arange(draws) + 0.5) / draws, strict=True):
+            fitter.fit = replace(fitter.fit, log_rates=rates, late=share / (1 - share))
+            heights.append(fitter.measure(4).log_likelihood.sum())
+        integrals.append(logsumexp(heights))
+    scores = [fitted(tree, model, expect, 4).score for tree in trees]
+    distance = np.abs(softmax(integrals) - softmax(scores)).sum() / 2
+    print(f"total variation {distance:.3f}")
+    assert distance < 0.06
 
 
 TRUE = species_of("((((A,B),C),(D,E)),(F,(G,H)));")

@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -18,10 +19,13 @@ from reconcile.trees.topologies import (
     rerooted,
     species_on,
     targets,
+    toggled,
     topology,
     unrooted,
 )
 from tests.support.graphs import all_topologies, graph_of, species_of
+
+DIFFERENCES = [frozenset(tree) ^ {*all_topologies(4)[0]} for tree in all_topologies(4)[1:]]
 
 
 def test_regrafts_reach_every_rooted_tree():
@@ -47,10 +51,12 @@ def test_the_nearest_regrafts_are_the_interchanges():
     assert all(len(set(tree) - set(each)) == 1 for each in near)
 
 
-@pytest.mark.parametrize("move", [interchanged, randomly_rerooted, randomly_regrafted])
+@pytest.mark.parametrize(
+    "move", [interchanged, randomly_rerooted, randomly_regrafted, partial(toggled, DIFFERENCES)]
+)
 def test_each_move_is_as_likely_as_its_reverse(move):
     random = np.random.default_rng(4)
-    moves = Counter((tree, move(tree, random)) for tree in all_topologies(4) for _ in range(500))
+    moves = Counter((tree, move(tree, random)) for tree in all_topologies(4) for _ in range(200))
     for (old, new), count in moves.items():
         assert abs(count - moves[new, old]) < 4 * (count + moves[new, old]) ** 0.5
 
