@@ -68,18 +68,22 @@ class Search:
         self._outgroup, self._only_root = outgroup, only_root
 
     def climb(self, start: Topology, model: SearchModel) -> None:
-        """First with one rate for all branches, which needs no refitting, and then under the whole model."""
-        self.best = first_guess(start)
-        plain = SearchModel(model.missing, model.observed)
+        """In three stages, each dearer than the last: under fixed low rates, under fitted rates that all
+        branches share, and with each challenger's rates refitted under the whole model.
+
+        Rates fitted to a poor start would explain every gene by duplications above the root, which says
+        nothing of the topology.
+        """
+        self.best, plain = first_guess(start), SearchModel(model.missing, model.observed)
         self._stage = "Climbing to the best species tree"
-        for radius in (1, RADIUS):
-            self._settle(plain, refits=False)
-            while self._improve(radius):
-                self._settle(plain, refits=False)
+        self._begin(plain, lambda fitter: fitter.measure(self._families, for_maximising=False))
+        self._ascend(1)
+        self._ascend(RADIUS)
+        self._begin(plain, self._settled)
+        self._ascend(1)
         self._stage = "Refitting rates around the best species tree"
-        self._settle(model, refits=True)
-        while self._improve(1):
-            pass
+        self._begin(model, self._settled, refits=True)
+        self._ascend(1)
 
     def sample(self, steps: int, random: Generator) -> Counter[Topology]:
         """Visits to each topology, from the best. If it meets a better one it climbs, and starts again."""
@@ -95,8 +99,7 @@ class Search:
                     current = fit
                 visits[current.tree] += 1
             before, self.best = self.best, max(self.contenders, key=lambda fit: fit.score)
-            while self._improve(1):
-                pass
+            self._ascend(1)
             if self.best.score < before.score + OUT_OF_REACH / 2:
                 return visits
 
@@ -113,23 +116,27 @@ class Search:
         doubtful = [frozenset(tree) ^ {*self.best.tree} for tree in close if tree != self.best.tree]
         return moves + [partial(toggled, doubtful)] * 2 * bool(doubtful)
 
-    def _settle(self, model: SearchModel, refits: bool) -> None:
-        """Fit the best tree's rates under a model, and forget the scores of the last one."""
+    def _begin(self, model: SearchModel, score: Callable[[Fitter], Fit], refits: bool = False) -> None:
+        """Score the best tree anew for a stage, and forget the scores of the last one."""
         self._model, self._refits = model, refits
-        self.best = self._journal.outcome(self._stage, self._fit_best) or self.best
+        fitter = Fitter(model, self.best, self._expect)
+        self.best = self._journal.outcome(self._stage, lambda: score(fitter)) or self.best
         self._scored: dict[bytes, Fit | None] = {_key(self.best.tree): self.best}
 
-    def _fit_best(self) -> Fit:
-        fitter = Fitter(self._model, self.best, self._expect)
-        *_, (fit, _) = _refit(fitter, self._families, _SETTLED if self._refits else _ROUGH, None)
+    def _settled(self, fitter: Fitter) -> Fit:
+        *_, (fit, _) = _refit(fitter, self._families, _SETTLED, None)
         return fit
+
+    def _ascend(self, radius: int) -> None:
+        while self._improve(radius):
+            pass
 
     def _improve(self, radius: int) -> bool:
         """One pass over the best tree's neighbours, which moves to each better one as it comes."""
         before = self.best
-        if not self._outgroup and (radius == 1 or self._only_root):
-            for side in other_roots(before.tree):
-                self._try(rerooted(before.tree, side))
+        # Large clades first: they are the likeliest, and a good root soon drops the others.
+        for side in () if self._outgroup else reversed(other_roots(before.tree)):
+            self._try(rerooted(before.tree, side))
         for moved in () if self._only_root else self.best.tree[:-1]:
             if moved in (tree := self.best.tree):
                 for target in targets(tree, moved, radius):

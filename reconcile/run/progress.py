@@ -67,7 +67,8 @@ class Progress:
         left = (now - since) * max(total - done, 0) / (done - before) if done > before else None
         share = min(done / total, 1.0) if total else 0.0
         self._now = self._now._replace(stage=stage, share_done=share, seconds_left=left)
-        line = f"{stage}; {share:.0%} done" + ("" if left is None else f", about {clock_time(left)} left")
+        line = f"{stage}; {share:.0%} done" if total else stage
+        line += "" if left is None else f", about {clock_time(left)} left"
         self._show(line)
         if now > self._noted + _NOTE_SECONDS:
             self._note()
