@@ -23,6 +23,7 @@ from reconcile.trees.species import SpeciesTree
 
 _CLOCK_START = 0.3  # of the warm-up. A clock from the first sweep traps trees in their starting shapes.
 _SPREAD_START = 0.15  # likewise for the laws' sds, which would collapse on families that all start alike
+_STEM_START = 0.9  # until the root's branches have their lengths, a long stem would take over their edges
 _HURRIED_UPDATES = 8
 
 
@@ -68,6 +69,8 @@ class Master:
             hurry = warmup < 1.0 and self._clock_updates < _HURRIED_UPDATES
             update_clock(state.clock, self.observation.species, statistics, self.priors, random, hurry)
             self._clock_updates += 1
+            if warmup < _STEM_START:
+                state.clock.log_stem = min(state.clock.log_stem, math.log(UNIT_LENGTH))
         elif self.levels.clock and statistics.traits[LOG_PACE, 0] and warmup >= _CLOCK_START:
             start_clock(state.clock, self.observation.species, random)
         self.parameters = state.parameters(self.observation, passing)
