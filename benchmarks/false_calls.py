@@ -96,13 +96,13 @@ def main(study: Path, results: Path) -> None:
         print(
             f"{'paralogs' if paralogs else 'orthologs'} at {target}: {calls.count} calls, claimed FDR "
             f"{calls.expected_fdr:.4f}, {false} false, posterior mean {totals[row].mean():.0f}, 99.7th "
-            f"percentile {np.quantile(totals[row], 0.997):.0f}, reached by {np.mean(totals[row] >= false):.3f}"
+            f"percentile {np.quantile(totals[row], 0.997):.0f}, tail {np.mean(totals[row] >= false):.3f}"
         )
     excess = real[:, 1] - drawn[:, 1].mean(axis=1)
     for place in np.argsort(-excess)[:5]:
         family, reached = families[place], np.mean(drawn[place, 1] >= real[place, 1])
         print(
-            f"{family.name}: {excess[place]:.0f} too many false orthologs, reached by {reached:.2f} of its draws, {family.status}"
+            f"{family.name}: {excess[place]:.0f} excess false orthologs, tail {reached:.2f}, {family.status}"
         )
 
     levels, _, orthologous = map(np.concatenate, zip(*calibration.families, strict=True))

@@ -71,7 +71,7 @@ def propose_turn(guide: Guide, tree: GeneTree, journal: Journal, top: int, rando
     if is_gene(tree, top):
         return NO_MOVE
     count = score_roots(guide, tree, top, draw_taste(random))
-    chosen, log_ratio = steer(guide, count, 0 * top, random)
+    chosen, log_ratio = steer(guide, count, 0 * top, random)  # a literal 0 would compile `steer` again
     if chosen == 0 and tree.parent[top] >= 0:
         return NO_MOVE
     target = guide.sketch.candidates[chosen] + 0

@@ -1,5 +1,6 @@
 """What one chain knows of its family, and the room that a rank lends it to work in."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -38,8 +39,8 @@ class Family(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    journal: Journal
     tables: Tables
+    journal: Journal
     partials: Partials
     sketch: Sketch
 
@@ -56,23 +57,28 @@ def room_for(family: Family) -> tuple[int, ...]:
     return nodes, slots_for(nodes) * blocks, slots_for(nodes) * rows, rows, sets_for(nodes) * set_rows
 
 
+@cache
+def _tables(log_nodes: int) -> Tables:
+    """One for each doubling of size: the window must depend on the family, and not on its rank's others."""
+    return empty_tables(1 << log_nodes)
+
+
 class _Lender:
     """One workspace a process, grown to the largest family so far."""
 
     room: tuple[int, ...] = (0, 0, 0, 0, 0)
-    workspace: Workspace
+    shared: tuple[Journal, Partials, Sketch]
 
     def __call__(self, room: tuple[int, ...]) -> Workspace:
-        enough = tuple(map(max, room, self.room))
+        nodes, *message_room, set_rows = enough = tuple(map(max, room, self.room))
         if enough != self.room:
-            nodes, *message_room, set_rows = self.room = enough
-            self.workspace = Workspace(
+            self.shared = (
                 empty_journal(nodes),
-                empty_tables(nodes),
                 empty_partials(nodes, *message_room),
                 empty_sketch(nodes, set_rows),
             )
-        return self.workspace
+            self.room = enough
+        return Workspace(_tables(max(room[0].bit_length(), 8)), *self.shared)
 
 
 borrow_workspace = _Lender()

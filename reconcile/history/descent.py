@@ -12,7 +12,6 @@ from reconcile.arrays import Floats, Indices, Singles
 from reconcile.compiled import inline, kernel
 from reconcile.history.prior import LOG_ARRIVAL, LOG_FOUNDING, Prior
 from reconcile.history.recursion import (
-    EXTRA_LINEAGES,
     LEVELS,
     PLACES,
     Edge,
@@ -59,8 +58,8 @@ def descend(
     whatever the lineages, and in `weight`, the chance of a place with a given number of them.
     """
     nodes = np.empty(len(tree.parent), np.int32)
-    weights = np.empty(EXTRA_LINEAGES + LEVELS + 2)
-    splits = np.empty(EXTRA_LINEAGES + 1)
+    weights = np.empty(tables.weight.shape[1] + LEVELS + 2)
+    splits = np.empty(tables.weight.shape[1] + 1)
     root = root_of(tree)
     for node in range(list_subtree(tree, root, nodes)):
         row, law = tables.row[node] + 0, tables.spares[node] + 0

@@ -22,7 +22,7 @@ from reconcile.trees.gene import GeneTree, children_of, root_of
 
 # The window: a table ends where weights fall below TOLERANCE of its total, or at these bounds.
 LEVELS = 12
-EXTRA_LINEAGES = 48
+EXTRA_LINEAGES = 48  # up to 128 genes; see `empty_tables`
 TOLERANCE = 1e-6
 
 # Columns of `Tables.shape`.
@@ -62,7 +62,9 @@ class Edge(NamedTuple):
 
 
 def empty_tables(nodes: int) -> Tables:
-    rows = 2 * nodes
+    """Hidden duplications add up over a large family, so its window widens, as far as memory allows."""
+    rows, genes = 2 * nodes, (nodes + 1) // 2
+    extra = EXTRA_LINEAGES if genes <= 128 else min(genes // 2, max(96, 1_000_000 // genes))
     return Tables(
         np.arange(nodes, dtype=np.int32),
         np.arange(nodes, rows, dtype=np.int32),
@@ -70,9 +72,9 @@ def empty_tables(nodes: int) -> Tables:
         np.zeros((rows, 1 + LEVELS), np.int32),
         np.zeros((rows, 1 + LEVELS)),
         np.zeros((rows, LEVELS), np.int32),
-        np.zeros((rows, EXTRA_LINEAGES, LEVELS)),
+        np.zeros((rows, extra, LEVELS)),
         np.zeros(rows),
-        np.zeros((2, EXTRA_LINEAGES + 1)),
+        np.zeros((2, extra + 1)),
     )
 
 
@@ -156,7 +158,7 @@ def _duplicate(
     left_fewest, left_count = lift(tables, prior, edges[0], level, 0)
     right_fewest, right_count = lift(tables, prior, edges[1], level, 1)
     fewest = left_fewest + right_fewest
-    extent = min(left_count + right_count - 1, EXTRA_LINEAGES)
+    extent = min(left_count + right_count - 1, tables.weight.shape[1])
     mass = 0.0
     for extra in range(extent):
         weight = 0.0
@@ -242,7 +244,7 @@ def _combine(tables: Tables, prior: Prior, setting: Setting, tree: GeneTree, nod
 
 @inline
 def founding_weight(tables: Tables, prior: Prior, rate_class: int, row: int, place: int) -> float:
-    """The whole tree's weight with its root at `place`, summed over origins, relative to `log_prior`'s scale."""
+    """The tree's weight with its root at `place`, summed over origins, on `log_prior`'s scale."""
     events = prior.events[rate_class]
     ancestor, branch = ancestor_of(tables, row), tables.position[row, place] >> 1
     log_climb = events[ancestor, LOG_DESCENT] - events[branch, LOG_DESCENT]

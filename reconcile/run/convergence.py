@@ -20,6 +20,7 @@ GLOBAL_RHAT = 1.1  # its excess over 1 is divided by the root of the effort
 LOG_POSTERIOR_VARIANCE = 0.5
 DUPLICATIONS_VARIANCE = 0.01
 PAIR_VARIANCE = 0.01  # a rare flip, seen by one chain only, is no disagreement
+WIDEST_PAIR_GAP = 0.5  # however few the samples or many the pairs
 
 _BLOCK = 1 << 20  # pairs at a time
 
@@ -113,5 +114,6 @@ def judge_pairs(orthology: NDArray[np.uint16], genes: int, samples: int, effort:
         mean, gaps = (first + second) / 2, np.abs(first - second)
         gap = max(gap, float(gaps.max()))
         score = max(score, float((gaps**2 / (mean * (1 - mean) + PAIR_VARIANCE)).max()) * per_chain / 2)
-    reason = f"its chains differ by up to {gap:.2f} in a pair's probability" if score > allowed else ""
+    differ = score > allowed or gap > WIDEST_PAIR_GAP
+    reason = f"its chains differ by up to {gap:.2f} in a pair's probability" if differ else ""
     return Verdict(reason, {"largest_pair_gap": gap})

@@ -40,7 +40,7 @@ def _save(tree: GeneTree, journal: Journal, node: int, flags: int) -> None:
 
 @lean
 def attach(tree: GeneTree, journal: Journal, parent: int, old: int, new: int, length: float) -> None:
-    """Put `new` in the place of `parent`'s child `old`, on an edge of `length`. No parent makes it the root."""
+    """Put `new` in the place of `parent`'s child `old`, on an edge of `length`, or make it the root."""
     _save(tree, journal, new, _SAVED + (_EDITED if length != tree.length[new] else 0))
     tree.parent[new], tree.length[new] = parent, length
     if parent < 0:
@@ -133,7 +133,7 @@ def list_changed(tree: GeneTree, journal: Journal) -> int:
 
 @inline
 def changed_range(journal: Journal) -> tuple[int, int]:
-    """The place in `journal.changed` of the lowest node whose subtree holds every edit, and the list's end."""
+    """Where in `journal.changed` the lowest node above all edits is, and where the list ends."""
     return journal.tally[_TOP] + 0, journal.tally[_CHANGED] + 0
 
 

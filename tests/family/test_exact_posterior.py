@@ -146,6 +146,11 @@ def test_chain_gives_the_exact_posterior_closely(case):
     check_against_enumeration(*case, draws=2500 if len(case[0]) == 4 else 600, sweeps=8000)
 
 
+@pytest.mark.parametrize(("gene_species", "columns"), [([0, 2], ["00", "01"]), ([0, 1, 0], ["001", "222"])])
+def test_chain_is_exact_on_two_and_three_genes(gene_species, columns):
+    check_against_enumeration(gene_species, columns, 4, 0.7, draws=200, sweeps=200)
+
+
 def test_topologies_are_uniform_where_sequences_say_nothing():
     residues = np.where(np.eye(5, dtype=bool), 1, 15).astype(np.uint32)
     alignment = Alignment("empty", tuple("abcde"), np.zeros(5, np.int32), 4, residues)

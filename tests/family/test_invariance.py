@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from reconcile.family.alignment_chain import AlignmentChain
-from reconcile.family.state import borrow_workspace, room_for
+from reconcile.family.reconciliation import fill_tables
+from reconcile.family.state import PRIOR, borrow_workspace, room_for
 from reconcile.family.substitution import redraw_categories
 from reconcile.history.prior import build_prior
 from reconcile.inputs.study import Observed
@@ -71,6 +72,9 @@ def test_sweeps_keep_the_posterior(states, sites, families):
         chain = start_at(truth, simulate_alignment("family", truth, states, sites, random), prior, random)
         for _ in range(12):
             sample = chain.sweep(prior, random)
+        cached = chain.family.logs[PRIOR]
+        tables = borrow_workspace(room_for(chain.family)).tables
+        assert fill_tables(chain.family.history, tables, prior) == pytest.approx(cached, abs=1e-9)
         changes.append(np.subtract(statistics(sample.tree), statistics(truth)))
     scores = np.mean(changes, axis=0) / np.std(changes, axis=0) * np.sqrt(families)
     print(scores.round(1))

@@ -174,6 +174,19 @@ def test_window_loses_nothing_under_high_loss_or_with_100_copies(loss, in_one_sp
     assert Filled(species, parameters, parent, gene_species).log_probability == pytest.approx(exact, abs=1e-3)
 
 
+def test_window_widens_for_the_hidden_duplications_of_a_large_family():
+    random, pairs = np.random.default_rng(8), 200
+    species = species_tree([2, 2, -1], np.ones(3))
+    parameters = plain_parameters(species, np.array([0.5, 0.5, 3.0]), np.array([1.5, 1.5, 0.0]))
+    backbone = slow.random_parents(pairs, random)
+    parent = np.append(
+        2 * pairs + np.arange(2 * pairs) // 2, np.where(backbone < 0, -1, backbone + 2 * pairs)
+    )
+    gene_species = np.arange(2 * pairs) % 2
+    exact = unwindowed_log_probability(species, parameters, parent, gene_species)
+    assert Filled(species, parameters, parent, gene_species).log_probability == pytest.approx(exact, abs=0.01)
+
+
 def test_a_ladder_of_10000_genes_has_its_closed_form():
     genes, species = 10_000, species_tree([-1], [0.0])
     parent = np.array([genes, *range(genes, 2 * genes - 1), *range(genes + 1, 2 * genes - 1), -1])
