@@ -23,7 +23,7 @@ JOINT_FAMILIES = 1000
 JOINT_GENES = 50_000
 # Trees are so quick to finish that the joint phase would be most of the run: it takes a share of them.
 JOINT_TREE_SHARE, FEWEST_JOINT_TREES = 0.125, 200
-GIANT = 250  # genes
+GIANT = 250  # genes, in a study of up to 60 species
 
 CHECK_GROWTH = 1.25
 MOST_SWEEPS = 1000  # of each chain, times the effort
@@ -72,10 +72,16 @@ def next_check(sweeps: int, effort: float) -> int:
     return min(grown, most_sweeps(effort)) if sweeps < most_sweeps(effort) else sweeps + DRAWS + 1
 
 
+def giant_size(species: int) -> int:
+    """Well above one gene a species, or the families that span the tree would all be giants."""
+    return GIANT * max(species, 60) // 60
+
+
 def joint_size_limit(families: Sequence[FamilySource]) -> int | None:
     """The most genes of a joint family, where that leaves some out. Giants that are the rule stay in."""
     sizes = [family.genes for family in families if not family.skip_reason]
-    return GIANT if median_high(sizes) <= GIANT < max(sizes) else None
+    limit = giant_size(1 + max(int(family.species.max()) for family in families if not family.skip_reason))
+    return limit if median_high(sizes) <= limit < max(sizes) else None
 
 
 def joint_families(families: Sequence[FamilySource], seed: int) -> list[int]:

@@ -56,7 +56,7 @@ class SpeciesRun:
 
         # Giants cost much and say little, and leaving them out is one more filter.
         sizes = {place: family.genes for place, family in enumerate(study.families) if not family.skip_reason}
-        limit = max(schedule.GIANT, 4 * len(study.species.tips), int(np.median(list(sizes.values()))))
+        limit = max(schedule.giant_size(len(study.species.tips)), int(np.median(list(sizes.values()))))
         self.observed = study.observed._replace(max_genes=min(limit, study.observed.max_genes))
         able = [place for place, genes in sizes.items() if genes <= limit]
         self.places = self.stream.at("species families").permutation(able)[:MOST_FAMILIES].tolist()
