@@ -243,16 +243,32 @@ def test_ctrl_c_stops_workers_cleanly(finished, tmp_path):
 
 
 @pytest.mark.validation
-def test_twenty_kills_change_nothing(finished, study):
-    moments = random.Random(1)
-    code = (
-        "import sys; from reconcile.run import finish, joint; from reconcile import run_study\n"
-        "joint.CHECKPOINT_SECONDS = finish.CHECKPOINT_SECONDS = 0.01; run_study(sys.argv[1])"
-    )
-    for _ in range(20):
-        with subprocess.Popen([sys.executable, "-c", code, study], stderr=subprocess.PIPE) as process:
-            process.stderr.readline()
-            time.sleep(moments.uniform(0, 2))
-            process.kill()
-    run_study(study)
-    assert tables(study) == tables(finished)
+def test_twenty_kills_at_random_moments_change_nothing(finished, study, monkeypatch):
+    def run_until_killed(cpu_seconds):
+        """In a fork, which starts at once, so that the kill lands in the work."""
+        if not (child := os.fork()):
+            try:
+                signal.signal(signal.SIGPROF, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+                signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+                run_study(study)
+                os._exit(0)
+            finally:
+                os._exit(1)
+        _, status, usage = os.wait4(child, 0)
+        assert os.waitstatus_to_exitcode(status) in (0, -signal.SIGKILL)
+        return bool(status), usage.ru_utime + usage.ru_stime
+
+    monkeypatch.setattr(joint, "CHECKPOINT_SECONDS", 0.02)
+    monkeypatch.setattr(finish, "CHECKPOINT_SECONDS", 0.005)
+    moments, kills, stages = random.Random(1), 0, set()
+    whole = run_until_killed(1000)[1]
+    while kills < 20 or len(stages) < 3:
+        shutil.rmtree(study.parent / "results")
+        while run_until_killed(moments.uniform(0.01, whole / 3))[0]:
+            kills += 1
+            stages |= {path.suffix for path in study.parent.glob("results/**/*")} & {
+                ".checkpoint",
+                ".journal",
+                ".npz",
+            }
+        assert tables(study) == tables(finished)
