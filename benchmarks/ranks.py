@@ -1,10 +1,11 @@
 """Projects a large study's efficiency on many ranks, from the costs that a smaller run measured.
 
-    python benchmarks/ranks.py MEASURED_RESULTS LARGE_STUDY.yaml
+    python benchmarks/ranks.py MEASURED_RESULTS LARGE_RESULTS
 
-Each large family borrows the sweeps, CPU time and stored bytes of a measured family of about its size. The
-joint phase and the queue are then played through with the run's own placing. Tables are left out: they
-are a job of their own.
+The large run, which may be from trees, gives only its species and its families' sizes. Each family borrows
+the sweeps, and the costs per gene, of a measured one of about its size; one that is larger than any runs to
+the cap. The joint phase and the queue are then played through with the run's own placing. Tables are left
+out: they are a job of their own.
 """
 
 import argparse
@@ -13,17 +14,20 @@ import math
 import pickle
 import time
 import timeit
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from mpi.partition import partition
-from reconcile.inputs.cost import family_seconds, sweep_seconds
+from reconcile.inputs.cost import family_seconds
 from reconcile.model.statistics import Statistics
 from reconcile.run import schedule
 from reconcile.run.finish import SPLIT_SECONDS
-from reconcile.run.shards import resume_after_joint
+from reconcile.store.files import JOURNAL, STORE
+from reconcile.store.journal import scan
 from reconcile.store.reader import Store
 from reconcile.store.writer import RunStore
 from reconcile.workflows.check import checked_study
@@ -44,7 +48,7 @@ class Cost(NamedTuple):
     joint: bool
 
 
-def load_timed(study_file):
+def load_timed(settings):
     """The study, and the CPU seconds of checking it that ranks can share and that they cannot."""
     shared = 0.0
 
@@ -56,34 +60,42 @@ def load_timed(study_file):
         return pickle.loads(surveys)
 
     began = time.process_time()
-    study = checked_study(study_file, mapper)
+    study = checked_study(settings, mapper)
     return study, shared, time.process_time() - began - shared
 
 
-def borrow_costs(store, measured, large):
-    done = [place for place, family in enumerate(measured.families) if place in store.chains]
-    sizes = np.log([measured.families[place].genes for place in done])
-    joint = set(schedule.joint_families(large.families, large.settings.seed))
+def borrow_costs(folder, measured, sizes):
+    records = [record for path in (folder / STORE).glob(f"*{JOURNAL}") for record in scan(path, verify=False)]
+    labels = {record.label.family: record.label for record in records if record.label.sweeps}
+    stored = Counter()
+    for record in records:
+        stored[record.label.family] += record.size
+    places = np.array(list(labels))
+    known = np.array([measured.families[place].genes for place in places])
     random = np.random.default_rng(1)
-    for place, family in enumerate(large.families):
-        if not family.skip_reason:
-            twin = done[random.choice(np.argsort(np.abs(sizes - math.log(family.genes)))[:3])]
-            label = store.posteriors[twin].label
-            seconds = label.seconds * sweep_seconds(family) / sweep_seconds(measured.families[twin])
-            size = store.posteriors[twin].size + store.chains[twin].size
-            size *= family.genes / measured.families[twin].genes
-            sweep = schedule.CHAINS * seconds / label.sweeps
-            yield Cost(family_seconds(family), seconds, sweep, size, place in joint)
+    nearest = {genes: places[np.argsort(np.abs(np.log(known / genes)))[:10]] for genes in set(sizes)}
+    families, costs = [], []
+    for number, genes in enumerate(sizes):
+        place = nearest[genes][random.integers(len(nearest[genes]))]
+        twin, label = measured.families[place], labels[place]
+        scale = genes / twin.genes
+        families.append(replace(twin, name=str(number), genes=genes, residues=twin.residues * scale))
+        sweep = schedule.CHAINS * scale * label.seconds / label.sweeps
+        sweeps = label.sweeps / schedule.CHAINS if genes <= known.max() else schedule.most_sweeps(1.0)
+        costs.append(Cost(family_seconds(families[-1]), sweeps * sweep, sweep, scale * stored[place], False))
+    for place in schedule.joint_families(families, 1):
+        costs[place] = costs[place]._replace(joint=True)
+    return costs
 
 
-def joint_seconds(costs, ranks, genome, sum_seconds):
+def joint_seconds(costs, ranks, rounds, master, sum_seconds):
     """With no credit for the master's updating one chain while the others sweep."""
     sweeps = [cost.sweep for cost in costs if cost.joint]
     slowest = max(sum(sweeps[item] for item in share) for share in partition(sweeps, ranks))
     sums = schedule.CHAINS * (1 + schedule.REFRESHES) * math.ceil(math.log(ranks, FAN_OUT))
     saved = 3 * sum(cost.size for cost in costs if cost.joint)  # with all of their samples
     moving = 3 * saved / BYTES_A_SECOND
-    return genome.rounds * (slowest + sums * FAN_OUT * sum_seconds) + genome.update_seconds + moving
+    return rounds * (slowest + sums * FAN_OUT * sum_seconds) + master + moving
 
 
 def finish_seconds(costs, ranks, rounds):
@@ -107,19 +119,23 @@ def main():
     parser.add_argument("measured", type=Path)
     parser.add_argument("large", type=Path)
     arguments = parser.parse_args()
-    store = RunStore(arguments.measured, print)
-    measured, genome = resume_after_joint(store, Store.open(arguments.measured).settings)
-    large, shared, serial = load_timed(arguments.large)
-    costs = list(borrow_costs(store, measured, large))
+    store, large = Store.open(arguments.measured), RunStore(arguments.large, print).load("study")
+    checked_study(store.settings)  # so that imports are not timed
+    measured, *checking = load_timed(store.settings)
+    sizes = [family.genes for family in large.families if not family.skip_reason]
+    costs = borrow_costs(arguments.measured, measured, sizes)
+    shared, serial = np.array(checking) * sum(sizes) / sum(family.genes for family in measured.families)
+    rounds = store.metadata["diagnostics"]["rounds"]
+    master = store.metadata["timings"]["master_seconds"] * len(large.species.tips) / len(store.species.tips)
 
-    zeros = Statistics.zeros(len(genome.parameters[0].class_weight), len(large.species.names))
+    zeros = Statistics.zeros(len(store.global_draws[0].class_weight), len(large.species.names))
     message = pickle.dumps(zeros)
     adding = min(timeit.repeat(lambda: zeros.plus(pickle.loads(message)), number=1, repeat=50))
     sum_seconds = MESSAGE_SECONDS + adding + len(message) / BYTES_A_SECOND / FAN_OUT
     total = sum(cost.seconds for cost in costs)
     print(
         f"{len(costs):,} families, {total / 3600:.1f} core-hours; checking {shared:.0f} s shared and "
-        f"{serial:.0f} s serial; {genome.rounds} rounds, master {genome.update_seconds:.1f} s; "
+        f"{serial:.0f} s serial; {rounds} rounds, master {master:.1f} s; "
         f"statistics {len(message) / 1e3:.0f} kB"
     )
     print("ranks", "families", "check_s", "joint_s", "finish_s", "efficiency", sep="\t")
@@ -127,10 +143,10 @@ def main():
         for chosen in ([cost for cost in costs if cost.seconds <= total / ranks], costs):
             parts = (
                 START_SECONDS + serial + shared / ranks,
-                joint_seconds(chosen, ranks, genome, sum_seconds),
-                finish_seconds(chosen, ranks, genome.rounds),
+                joint_seconds(chosen, ranks, rounds, master, sum_seconds),
+                finish_seconds(chosen, ranks, rounds),
             )
-            alone = START_SECONDS + serial + shared + genome.update_seconds + sum(c.seconds for c in chosen)
+            alone = START_SECONDS + serial + shared + master + sum(c.seconds for c in chosen)
             seconds = (f"{part:.0f}" for part in parts)
             print(ranks, len(chosen), *seconds, f"{alone / ranks / sum(parts):.0%}", sep="\t")
 
