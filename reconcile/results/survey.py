@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from reconcile.inputs.study import Observed
-from reconcile.model.parameters import LOG_GAMMA_SHAPE, LOG_PACE
+from reconcile.model.parameters import LOG_GAMMA_SHAPE, LOG_PACE, PROTEIN_TRAITS
 from reconcile.model.reconciled import FamilyPosterior
 from reconcile.results.changes import Changes
 from reconcile.results.checks import PredictiveChecks
@@ -44,6 +44,7 @@ class Survey:
         for event, rates in self.rates.items():
             for values in np.log(rates.by_branch[:, :-1] / rates.by_class[:, :1]).T:
                 self.spreads[f"branch_{event}"].add(values)
+        self.states = 0  # of the sequences; 0 for a study of trees
         self.rows: list[dict[str, Any]] = []  # of families.tsv
 
     @classmethod
@@ -80,6 +81,7 @@ class Survey:
             self.spreads[f"family_{event}"].add(np.log(rates.multiplier[family.draws.rate_class]))
         traits = np.array([draw.traits for draw in family.posterior.draws])
         if traits.size:
+            self.states = 20 if traits.shape[1] == PROTEIN_TRAITS else 4
             self.spreads["family_pace"].add(traits[:, LOG_PACE])
             self.spreads["family_gamma_shape"].add(traits[:, LOG_GAMMA_SHAPE])
 

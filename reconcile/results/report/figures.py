@@ -37,14 +37,17 @@ def _against_fdr(points: list[Calls], field: str) -> tuple[list[float], list[flo
 
 
 def check_chart(check: Mapping[str, Any]) -> Chart:
-    items = np.arange(len(check["labels"]))
+    """Items that neither the study nor the model ever has would only crowd the others."""
+    kept = np.flatnonzero(np.add(check["observed"], check["expected"]))
+    labels, items = [check["labels"][item] for item in kept], np.arange(len(kept))
+    observed, low, high = (np.take(check[name], kept) for name in ("observed", "low", "high"))
     series = [
-        Series("ranges", "second", "predicted", items, check["low"], check["high"]),
-        Series("dots", "plain", "observed", items, check["observed"]),
+        Series("ranges", "second", "predicted", items, low, high),
+        Series("dots", "plain", "observed", items, observed),
     ]
-    if flagged := [check["labels"].index(label) for label in check["flagged"]]:
-        series.append(Series("dots", "alarm", "a misfit", flagged, np.take(check["observed"], flagged)))
-    return Chart(check["title"], "", "", series, categories=check["labels"], flagged=check["flagged"])
+    if flagged := [item for item, label in enumerate(labels) if label in check["flagged"]]:
+        series.append(Series("dots", "alarm", "a misfit", flagged, observed[flagged]))
+    return Chart(check["title"], "", "", series, categories=labels, flagged=check["flagged"])
 
 
 def law_chart(event: str, law: Mapping[str, Any]) -> Chart:

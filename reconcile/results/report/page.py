@@ -1,10 +1,12 @@
 """Fills the report's template."""
 
+import re
 from typing import Any
 
 import numpy as np
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from reconcile.results.pairs import Question
 from reconcile.results.report import charts
@@ -39,7 +41,7 @@ def write_report(survey: Survey, summary: dict[str, Any]) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(count="{:,.0f}".format, percent="{:.1%}".format, number=_number)
+    environment.filters.update(count="{:,.0f}".format, percent="{:.1%}".format, number=_number, prose=_prose)
     orthologs, paralogs = (survey.pairs.ranking(Question(paralogs)) for paralogs in (False, True))
     clock = np.array([(draw.clock_weight, draw.clock_shape**-0.5) for draw in store.global_draws])
     page = environment.get_template("report.html").render(
@@ -50,6 +52,7 @@ def write_report(survey: Survey, summary: dict[str, Any]) -> None:
         ),
         species=len(store.species.tips),
         genes=sum(row["genes"] for row in survey.rows if row["status"] != "skipped"),
+        substitution=_substitution(store.settings.model.substitution, survey.states),
         findings=findings(summary),
         branches=branch_rows(store.species, survey.branches().columns()),
         row_height=ROW,
@@ -65,6 +68,18 @@ def write_report(survey: Survey, summary: dict[str, Any]) -> None:
     )
     with writing(store.folder / REPORT) as stream:
         stream.write(page)
+
+
+def _substitution(chosen: str, states: int) -> str | None:
+    """The model's name as a paper should give it, or None where there were no sequences."""
+    if not states:
+        return None
+    return {4: "GTR+G4", 20: "LG+G4"}[states] if chosen == "auto" else chosen
+
+
+def _prose(message: str) -> Markup:
+    """A message as text, with what it has in backticks set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 def _number(value: float) -> str:

@@ -14,9 +14,7 @@ class Finding(NamedTuple):
 def findings(summary: dict[str, Any]) -> list[Finding]:
     """The gravest first."""
     counts, diagnostics = summary["families"], summary["diagnostics"]
-    longer = (
-        f"Set effort: {4 * summary['settings']['effort']:g} and run the same command, which extends this run."
-    )
+    longer = f"Set `effort: {4 * summary['settings']['effort']:g}` and run again, which extends this run."
     found = [
         Finding("good", f"The chains agree on the genome's parameters, after {diagnostics['rounds']} rounds.")
         if diagnostics["converged"]
@@ -29,7 +27,7 @@ def findings(summary: dict[str, Any]) -> list[Finding]:
                 "bad" if counts["unconverged"] > _MANY * analysed else "doubt",
                 f"{counts['unconverged']:,} of {analysed:,} families did not converge. Each of their calls "
                 "takes the lower of the chains' probabilities, and their trees and counts are uncertain.",
-                f"reconcile orthologs --cautious leaves them out. Or: {longer}",
+                f"`reconcile orthologs --cautious` leaves them out. Or: {longer}",
             )
         )
     else:
