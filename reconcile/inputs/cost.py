@@ -6,12 +6,13 @@ from reconcile.inputs.families import FamilySource
 from reconcile.inputs.study import Study
 
 _CHAINS = 2
-_SWEEPS = 200  # a chain, in a small family
-_SECONDS_A_GENE = 20e-6  # in a sweep, for the prior
-_SECONDS_A_RESIDUE = {4: 0.06e-6, 20: 0.2e-6}
+_SWEEPS, _SWEEPS_A_GENE, _MOST_SWEEPS = 300, 4, 1000  # of each chain of an alignment with no gaps
+_TREE_SWEEPS = 200  # of a small family that is given as trees
+_SECONDS_A_GENE = 22e-6  # in a sweep, for the prior
+_SECONDS_A_CELL = {4: 0.014e-6, 20: 0.17e-6}  # and for the alignment, by its states
 _TREE_SECONDS, _TREE_SECONDS_A_GENE = 30e-6, 1.5e-6  # a sweep of a family that is given as trees
 _ONE_TREE_SECONDS, _ONE_TREE_SECONDS_A_GENE, _ONE_TREE_SWEEPS = 60e-6, 0.6e-6, 110  # or as one tree
-_IDLE_RANK_BYTES = 300e6
+_IDLE_RANK_BYTES = 340e6
 _HELD_GENES = 50_000  # at once: a larger study's joint phase takes a subset
 
 
@@ -30,12 +31,16 @@ def sweep_seconds(family: FamilySource) -> float:
         return _ONE_TREE_SECONDS + family.genes * _ONE_TREE_SECONDS_A_GENE
     if not family.states:
         return _TREE_SECONDS + family.genes * _TREE_SECONDS_A_GENE
-    return family.genes * _SECONDS_A_GENE + family.residues * _SECONDS_A_RESIDUE[family.states]
+    return family.genes * (_SECONDS_A_GENE + family.sites * _SECONDS_A_CELL[family.states])
 
 
 def family_seconds(family: FamilySource, effort: float = 1.0) -> float:
-    """CPU time until a family has converged, over its chains. Larger families mix more slowly."""
-    sweeps = _ONE_TREE_SWEEPS if family.trees == 1 else _SWEEPS * (1.0 + family.genes / 50)
+    """CPU time until a family has converged, over its chains. Large or gappy families mix slowly."""
+    if family.states:
+        gaps = 1.0 - family.residues / max(family.genes * family.sites, 1)
+        sweeps = min((_SWEEPS + _SWEEPS_A_GENE * family.genes) * (1.0 + gaps), _MOST_SWEEPS)
+    else:
+        sweeps = _ONE_TREE_SWEEPS if family.trees == 1 else _TREE_SWEEPS * (1.0 + family.genes / 50)
     return _CHAINS * sweeps * effort * sweep_seconds(family)
 
 
@@ -48,8 +53,8 @@ def estimate(study: Study, ranks: int = 1) -> Estimate:
     held = sum(family.genes * (4 * family.sites + 8000) for family in families) * min(_HELD_GENES / genes, 1)
     pairs = sum(family.genes**2 / 2 for family in families)
     return Estimate(
-        (search * sum(seconds) + 10.0) / 3600,
+        (search * sum(seconds) + 5.0) / 3600,
         max(seconds) / 3600,
         _IDLE_RANK_BYTES + workspace + held / ranks + 200 * genes,
-        50 * pairs + 1000 * genes,
+        1e6 + 30 * pairs + 2500 * genes,
     )
