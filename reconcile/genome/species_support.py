@@ -20,6 +20,7 @@ from reconcile.trees.topologies import Topology, clades_of, edge, members, paren
 
 RESAMPLES = 1000
 SURE = 0.95
+_MANY_GUIDED = 0.1  # of the families
 _NOTABLE = 0.005
 _TIE = 0.1  # scores are no more precise than this, and a tie is half a win
 
@@ -61,9 +62,9 @@ class Verdicts:
         return Support(round(float(self._visits[has].sum()), 4), float(wins.mean()))
 
 
-def describe(verdicts: Verdicts, species: Species) -> dict[str, Any]:
+def describe(verdicts: Verdicts, species: Species, guided: int = 0) -> dict[str, Any]:
     """All that the results say of the search, as JSON has it. `species` is the best tree, whose clades
-    and root come first in their lists."""
+    and root come first in their lists. `guided` families had polytomies resolved along the starting tree."""
     trees = [fit.tree for fit in verdicts.contenders]
     clade_sets, edge_sets = list(map(frozenset, trees)), list(map(unrooted, trees))
     own, everything = clades_of(species.tree), trees[0][-1]
@@ -94,6 +95,7 @@ def describe(verdicts: Verdicts, species: Species) -> dict[str, Any]:
     likely_roots = verdicts.notable(lambda tree: [edge(tree[-2], everything)])
     return {
         "families": len(verdicts.best.log_likelihood),
+        "guided_families": guided,
         "steps": verdicts.visits.total(),
         "clades": [*map(clade_row, own[len(species.tips) : -1]), *map(clade_row, rivals)],
         "roots": list(
@@ -134,5 +136,11 @@ def doubts(description: dict[str, Any]) -> list[str]:
             "Probabilities take the best species tree as true. The calls that depend on its doubtful parts "
             f"have a `species_support` below {SURE} in orthologs.tsv, and the false discovery rate does not "
             "cover that doubt. Events on the branches around those parts depend on it too."
+        )
+    if description["guided_families"] > _MANY_GUIDED * description["families"]:
+        found.append(
+            f"{description['guided_families']:,} of {description['families']:,} gene trees have polytomies "
+            "or weak parts too large to resolve in every way. They lean toward the search's starting tree, "
+            "so the species tree and its root are less sure than their supports say. Alignments avoid this."
         )
     return found

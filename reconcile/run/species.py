@@ -23,7 +23,7 @@ from reconcile.store.writer import RunStore
 from reconcile.trees.clades import CladeGraph
 from reconcile.trees.distances import quick_topology
 from reconcile.trees.species import Species
-from reconcile.trees.topologies import Topology, clades_of, species_on, topology
+from reconcile.trees.topologies import Topology, clades_of, random_topology, species_on, topology
 
 FOUND = "species"  # the checkpoint of a finished search
 _GRAPHS, _CONTESTS = "species-graphs", "species-contests"
@@ -65,18 +65,21 @@ class SpeciesRun:
         """The best tree, and what is known of it. `start` replaces the quick starting tree."""
         study, tips = self.study, len(self.study.species.tips)
         outgroup = sum(1 << tip for tip in study.outgroup)
-        families = self.load_families(study.species)
+        blind = random_topology(tips, self.stream.at("species guide"))
+        graphs = self.load_families(species_on(blind, study.species))
         if study.infer == "root":
             quick = topology(clades_of(study.species.tree))
         else:
             quick = quick_topology(self.team.sum(species_ranks.distances, tips), outgroup)
-            if not study.families[self.places[0]].states:  # large polytomies are resolved along the guide
-                families = self.load_families(species_on(quick, study.species))
+        guided = 0
+        if not study.families[self.places[0]].states:  # large polytomies are resolved along the guide
+            unguided, graphs = graphs, self.load_families(species_on(quick, study.species))
+            guided = sum(not np.array_equal(a.parts, b.parts) for a, b in zip(unguided, graphs, strict=True))
 
         journal = Journal(self.store.load(_CONTESTS) or [])
         journal.before_work = partial(self._before_contest, journal)
         expect = partial(self.team.sum, species_ranks.expect, combine=Expectation.plus)
-        search = Search(expect, families, journal, outgroup, only_root=study.infer == "root")
+        search = Search(expect, len(graphs), journal, outgroup, only_root=study.infer == "root")
         search.climb(
             start or quick, SearchModel(study.missing, self.observed, study.settings.model.branch_rates)
         )
@@ -85,17 +88,17 @@ class SpeciesRun:
 
         best = species_on(search.best.tree, study.species, keep_edges=study.infer == "root")
         verdicts = Verdicts(search.best, search.contenders, visits, self.stream.at("species resamples"))
-        return best, describe(verdicts, best)
+        return best, describe(verdicts, best, guided)
 
-    def load_families(self, guide: Species) -> int:
-        """Give each rank its share of the families' graphs, and return their number."""
+    def load_families(self, guide: Species) -> list[CladeGraph]:
+        """Give each rank its share of the families' graphs, and return them all."""
         built = self._build_graphs(guide)
         graphs = [graph for place in self.places if (graph := built[place])]
         if not graphs:
             raise InputError("No family could be read, so there is nothing to infer the species tree from.")
         shares = partition([len(graph.parts) for graph in graphs], self.team.size)
         self.team.each(species_ranks.adopt, [{place: graphs[place] for place in share} for share in shares])
-        return len(graphs)
+        return graphs
 
     def _build_graphs(self, guide: Species) -> dict[int, CladeGraph | None]:
         sources, seed = self.study.families, self.study.settings.seed

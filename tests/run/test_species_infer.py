@@ -133,6 +133,12 @@ def test_two_or_three_species(tmp_path, tree):
     assert len(rows(study, "species_trees.tsv")) == (3 if "C" in tree else 1)
 
 
+def test_large_polytomies_are_said_to_lean_toward_the_start(tmp_path, capsys):
+    trees = [*CLEAR[:8], *["(A_1,B_1,C_1,D_1,E_1,A_2,B_2,D_2);"] * 2]
+    run_study(write_study(tmp_path, trees, "outgroup: [D, E]"), phase="joint")
+    assert "2 of 10 gene trees have polytomies" in capsys.readouterr().err
+
+
 def test_from_alignments(tmp_path):
     study = tiny_study.write_study(tmp_path, families={f"f{number}": "ABCD" for number in range(6)})
     study.write_text(study.read_text().replace("species.nwk", "infer"))
