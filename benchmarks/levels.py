@@ -1,16 +1,17 @@
 """What each level of the model gains and costs, and what an undeclared filter does to the rates.
 
-python benchmarks/levels.py levels FOLDER [--seeds 5]
-python benchmarks/levels.py filter FOLDER [--seeds 3]
+python benchmarks/levels.py {plain,varied,filter} FOLDER [--seeds N]
 
-Studies are simulated into FOLDER, which must be new.
+`plain` data have no variation and no clock, and `varied` data every level. Studies are simulated into
+FOLDER, and those already there are used again. Run any study first, or the first time includes compiling.
 """
 
 import argparse
 import contextlib
 import io
-import time
+import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import yaml
@@ -23,25 +24,31 @@ from reconcile.trees.newick import read_newick
 
 LEVELS = ("branch_rates", "family_rates", "clock")
 SIMPLE = dict.fromkeys(LEVELS, False)
-HARD = {"species": 12, "families": 60, "sites": 80, "duplications": 0.6, "losses": 0.7}
+HARD = {"species": 12, "families": 40, "sites": 80, "duplications": 0.6, "losses": 0.7}
 VARIED = HARD | {"branch_sd": 0.5, "family_sd": 0.7}
-FILTERED = {"species": 16, "families": 150, "sites": 150, "duplications": 0.4, "losses": 1.0}
+FILTERED = {"species": 16, "families": 400, "sites": 1000, "duplications": 0.4, "losses": 1.0}
 
 
-def study_file(folder: Path, name: str, seed: int, **keys: object) -> Path:
+def study_file(folder: Path, name: str, seed: int, data: str = "alignments", **keys: Any) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
-    inputs = {"species_tree": "species.nwk", "alignments": "alignments", "mapping": "mapping.tsv"}
+    inputs = {"species_tree": "species.nwk", data: data, "mapping": "mapping.tsv", "effort": 0.5}
     path = folder / f"{name}.yaml"
     path.write_text(yaml.safe_dump({**inputs, "output": name, "seed": seed, **keys}))
     return path
 
 
+def simulate(study: Path) -> None:
+    if not (study.parent / "truth").exists():
+        simulate_study(study)
+
+
 def run(study: Path) -> float:
     """Returns the CPU seconds."""
-    began = time.process_time()
-    with contextlib.redirect_stderr(io.StringIO()):
-        run_study(study)
-    return time.process_time() - began
+    summary = study.with_suffix("") / "summary.json"
+    if not summary.exists():
+        with contextlib.redirect_stderr(io.StringIO()):
+            run_study(study)
+    return json.loads(summary.read_text())["timings"]["cpu_seconds"]
 
 
 def table(path: Path) -> np.ndarray:
@@ -70,7 +77,7 @@ def compare(root: Path, seeds: int, data: dict[str, object], models: dict[str, d
     observed = {"min_genes": 4, "min_species": 1, "max_genes": 100}
     for seed in range(1, seeds + 1):
         folder = root / str(seed)
-        simulate_study(study_file(folder, "truth", seed, observed=observed, **data))
+        simulate(study_file(folder, "truth", seed, observed=observed, **data))
         for name, model in models.items():
             seconds[name] += run(study_file(folder, name, seed, observed=observed, model=model))
             briers[name] += brier_by_family(folder, name)
@@ -83,17 +90,16 @@ def compare(root: Path, seeds: int, data: dict[str, object], models: dict[str, d
         print(name, f"{np.mean(scores):.4f}", *(f"{figure:.2f}" for figure in figures), sep="\t", flush=True)
 
 
-def measure_levels(root: Path, seeds: int) -> None:
-    simulate_study(warm := study_file(root / "compile", "results", 1, simulate={"families": 3}, effort=0.1))
-    run(warm)  # so that no timed run compiles or loads
-    print("Data with no variation and no clock")
-    compare(root / "plain", seeds, {"simulate": HARD, "model": SIMPLE}, {"simple": SIMPLE, "full": {}})
-    print("Data with every level")
+def measure_plain(root: Path, seeds: int) -> None:
+    compare(root, seeds, {"simulate": HARD, "model": SIMPLE}, {"simple": SIMPLE, "full": {}})
+
+
+def measure_varied(root: Path, seeds: int) -> None:
     without = {f"no_{level}": {level: False} for level in LEVELS}
-    compare(root / "varied", seeds, {"simulate": VARIED}, {"full": {}, **without, "simple": SIMPLE})
+    compare(root, seeds, {"simulate": VARIED}, {"full": {}, **without, "simple": SIMPLE})
     for rate in ("duplication_rate", "loss_rate"):
         covered = []
-        for folder in (root / "varied").iterdir():
+        for folder in (root / str(seed) for seed in range(1, seeds + 1)):
             found, truth = table(folder / "full" / "families.tsv"), table(folder / "truth" / "families.tsv")
             covered += list((found[f"{rate}_low"] <= truth[rate]) & (truth[rate] <= found[f"{rate}_high"]))
         print(f"95% intervals of a family's {rate} cover {np.mean(covered):.1%} of {len(covered)}")
@@ -105,10 +111,12 @@ def measure_filter(root: Path, seeds: int) -> None:
     print("seed\tobserved\tduplication_ratio\tloss_ratio\tduplication_coverage\tloss_coverage")
     for seed in range(1, seeds + 1):
         folder = root / str(seed)
-        simulate_study(study_file(folder, "truth", seed, observed=true_filter, simulate=FILTERED))
+        simulate_study(
+            study_file(folder, "truth", seed, "gene_trees", observed=true_filter, simulate=FILTERED)
+        )
         truth = table(folder / "truth" / "branches.tsv")[:-1]
         for name, observed in (("declared", true_filter), ("undeclared", {"max_genes": 100})):
-            run(study_file(folder, name, seed, observed=observed))
+            run(study_file(folder, name, seed, "gene_trees", observed=observed))
             found = table(folder / name / "branches.tsv")[:-1]
             rows = _clades(folder / name / "branches.tsv", 1)
             found = found[[rows.index(clade) for clade in _clades(folder / "truth" / "branches.tsv", 0)[:-1]]]
@@ -126,9 +134,9 @@ def _clades(path: Path, column: int) -> list[str]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=("levels", "filter"))
+    measures = {"plain": measure_plain, "varied": measure_varied, "filter": measure_filter}
+    parser.add_argument("what", choices=measures)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int)
+    parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
-    measure, seeds = (measure_levels, 5) if arguments.what == "levels" else (measure_filter, 3)
-    measure(arguments.folder, arguments.seeds or seeds)
+    measures[arguments.what](arguments.folder / arguments.what, arguments.seeds)

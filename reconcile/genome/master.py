@@ -52,7 +52,10 @@ class Master:
         self._class_shares = self.parameters.class_weight
 
     def update(self, statistics: Statistics, random: Generator, warmup: float) -> None:
-        """`warmup` runs from 0 to 1 through the warm-up. At 1 the update leaves the posterior invariant."""
+        """`warmup` runs from 0 to 1 through the warm-up. At 1 the update leaves the posterior invariant.
+
+        The exception is a chain whose rates are stuck, for which `RateSampler` fits its stand-in again.
+        """
         state = self.state
         self.rates.update(statistics, state.origins.chances(), random, warmup)
         passing = self.rates.chances.passing

@@ -60,7 +60,7 @@ def _cumulative_rule(size: int, species: int) -> tuple[Complexes, Complexes]:
     # Near one gene a species the law of sizes has sharp peaks, which take more points to resolve.
     budget = 64 if size < 4 * species else 16
     count = size // 2 + 1
-    if count <= budget:  # a discrete Fourier transform, exact but for an alias of 1e-8
+    if count <= budget or size < 1.5 * species:  # a Fourier transform, exact but for an alias of 1e-8
         points = np.exp((math.log(1e-8) / 2 + 1j * np.pi * (np.arange(count) + 0.5)) / count)
         powers = points[:, None] ** -np.arange(1, size + 1, dtype=complex)
         return points, powers.mean(axis=1) * (size / count)

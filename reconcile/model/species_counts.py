@@ -4,7 +4,8 @@ Copies on one branch cover the union of their species, so this does not compose 
 Instead each branch has a table [species covered - 1, lineages - 1, (real, imaginary), lane]: the
 weight of so many given lineages all being observed, in so many species between them. A lane is one
 rate class at one point z, and each gene weighs z. Tables stop below `min_species`, and at a few
-lineages: a family with more observed copies than that in one ancestor counts as passing.
+lineages: a family with more observed copies than that in one ancestor is taken to keep all of that
+ancestor's species.
 """
 
 import math
@@ -31,16 +32,26 @@ def too_few_species(
     branches, _, lanes = factors.shape
     result = np.zeros((branches, lanes), np.complex128)
     lineages = _FEW_LINEAGES if min_species <= _FEW_SPECIES else _LINEAGES
+    sizes, bottom = np.ones(branches, np.int64), np.empty(lanes, np.complex128)
     spent = np.zeros((0, 0, 0, 0))
     tables = [spent for _ in range(branches)]
     for branch in range(branches):
         left, right = species.children[branch, 0], species.children[branch, 1]
         if left < 0:
-            table = _tip(factors[branch], points, 1.0 - missing[branch], lineages)
+            table = np.empty((1, lineages, 2, lanes))
         else:
             table = _speciation(tables[left], tables[right], factors[left, 2], factors[right, 2], min_species)
             tables[left] = tables[right] = spent
             _climb(table, factors[branch, 0], factors[branch, 1])
+            sizes[branch] = sizes[left] + sizes[right]
+        if sizes[branch] < min_species:  # then all of its families fail, and `result` holds U itself
+            for lane in range(lanes):
+                if left < 0:
+                    bottom[lane] = points[lane] * (1.0 - missing[branch])
+                else:
+                    bottom[lane] = result[left, lane] * (result[right, lane] + factors[right, 2, lane])
+                    bottom[lane] += result[right, lane] * factors[left, 2, lane]
+            _complete(table, factors[branch], bottom)
         tables[branch] = table
         for covered in range(len(table)):
             for lane in range(lanes):
@@ -49,17 +60,18 @@ def too_few_species(
 
 
 @kernel
-def _tip(factors: Floats, points: Complexes, annotated: float, lineages: int) -> Floats:
-    table = np.empty((1, lineages, 2, len(points)))
-    for lane in range(len(points)):
-        gene = annotated * points[lane]
-        divisor = 1.0 - factors[1, lane] * gene
-        one = gene * divisor.conjugate() * (factors[0, lane] / (divisor.real**2 + divisor.imag**2))
+def _complete(table: Floats, factors: Floats, bottom: Complexes) -> None:
+    """Fill the row of a whole clade with all that the other rows leave of U^k, from u at its `bottom`."""
+    for lane in range(len(bottom)):
+        divisor = 1.0 - factors[1, lane] * bottom[lane]
+        one = bottom[lane] * divisor.conjugate() * (factors[0, lane] / (divisor.real**2 + divisor.imag**2))
         power = one
-        for count in range(lineages):
-            table[0, count, 0, lane], table[0, count, 1, lane] = power.real, power.imag
+        for count in range(table.shape[1]):
+            real, imaginary = power.real, power.imag
+            for row in range(len(table) - 1):
+                real, imaginary = real - table[row, count, 0, lane], imaginary - table[row, count, 1, lane]
+            table[-1, count, 0, lane], table[-1, count, 1, lane] = real, imaginary
             power *= one
-    return table
 
 
 @kernel

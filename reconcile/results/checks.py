@@ -5,6 +5,7 @@ mean over families, set against the range in which simulated studies of the same
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from reconcile.compiled import kernel
 from reconcile.errors import InputError
 from reconcile.inputs.problems import some
 from reconcile.inputs.study import Observed
+from reconcile.model.gene_counts import RAREST
 from reconcile.model.parameters import Parameters
 from reconcile.model.reconciled import FamilyPosterior
 from reconcile.model.simulate import simulate_trees
@@ -65,12 +67,22 @@ class PredictiveChecks:
 
     def summary(self) -> list[dict[str, Any]]:
         """Each check's name, verdict and message, and by item its figures and whether it is flagged."""
-        try:
-            sizes, absent, multiple, disjoint = self._compare()
-        except InputError:
-            message = "The fitted model hardly ever makes a family that passes the filter, so it fits badly."
-            return [_check("simulation", "Simulation", [], _Comparison(*np.zeros((4, 0))), [], "", message)]
-        return [self._sizes(sizes), self._absent(absent), self._multiple(multiple), self._disjoint(disjoint)]
+        rare = [draw.class_weight @ (draw.class_log_pass < np.log(3 * RAREST)) for draw in self.draws]
+        if np.mean(rare) < 0.5:
+            with suppress(InputError):
+                sizes, absent, multiple, disjoint = self._compare()
+                return [
+                    self._sizes(sizes),
+                    self._absent(absent),
+                    self._multiple(multiple),
+                    self._disjoint(disjoint),
+                ]
+        message = (
+            f"Under the fitted model, fewer than {3 * RAREST:.3%} of families would pass the filter in "
+            "`observed`. So strict a filter cannot be corrected for, and rates, above all of loss, are "
+            "unreliable. Check `observed` and `missing`, or include more of the genome's families."
+        )
+        return [_check("filter", "The filter", [], _Comparison(*np.zeros((4, 0))), [], "", message)]
 
     def _features(self, parent: Indices, position: Indices) -> Floats:
         features = np.zeros(len(self.total))

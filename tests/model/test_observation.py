@@ -11,9 +11,9 @@ from tests.support.birth_death import passing_by_subsets
 MULTIPLIERS = np.array([[1.0, 1.0], [0.25, 2.0], [2.0, 0.5]])
 
 
-def chances(tips, observed, duplication=0.4, loss=0.5):
+def chances(tips, observed, duplication=0.4, loss=0.5, lacking=0.2):
     random = np.random.default_rng(tips)
-    species, missing = yule_species(tips, random).tree, random.uniform(0, 0.2, tips)
+    species, missing = yule_species(tips, random).tree, random.uniform(0, lacking, tips)
     rates = np.outer([duplication, loss], species.length) * random.lognormal(0, 0.3, (2, 2 * tips - 1))
     rates[0, -1] = 0.1
     fast = Observation(species, missing, observed, MULTIPLIERS).chances(rates).passing
@@ -37,10 +37,16 @@ def test_large_limits_are_close(observed):
     assert fast == pytest.approx(slow, rel=0.02, abs=5e-4)
 
 
-def test_an_upper_limit_near_the_number_of_species_is_resolved():
-    fast, slow = chances(150, Observed(130, 1, 160), duplication=0.03, loss=0.03)
-    assert slow.max() > 0.3
+@pytest.mark.parametrize("observed", [(130, 1, 160), (150, 1, 150), (150, 1, 700), (4, 1, 149)])
+def test_a_limit_at_one_gene_a_species_is_resolved(observed):
+    fast, slow = chances(150, Observed(*observed), duplication=0.02, loss=0.02, lacking=0.0)
+    assert slow[:, -1].max() > 0.2
     assert fast == pytest.approx(slow, abs=2e-3)
+
+
+def test_many_copies_in_a_small_clade_do_not_pass():
+    fast, slow = chances(8, Observed(4, 4, 100), duplication=2.0, loss=1.5)
+    assert fast[:, -1] == pytest.approx(slow[:, -1], rel=0.01)
 
 
 def test_a_clade_with_too_few_species_cannot_pass():

@@ -87,3 +87,13 @@ def test_the_law_over_all_families_undoes_the_filter():
     law = family_law([seen, seen])["loss"]
     assert law["all"] == pytest.approx(truth.class_weight.reshape(-1, len(law["multiplier"])).sum(axis=0))
     assert law["observed"][-1] < 0.5 * law["all"][-1]
+
+
+def test_a_filter_too_strict_to_correct_for_is_named():
+    observed = Observed(8, 8, 8)
+    fitted = scenario_parameters(
+        SPECIES.tree, np.full(8, 0.9), observed, ModelSettings(), SimulateSettings(), np.random.default_rng(1)
+    )
+    (check,) = checked([], fitted, observed=observed).values()
+    assert not check["passed"]
+    assert "So strict a filter" in check["message"]
