@@ -6,8 +6,8 @@ from numpy.random import Generator
 
 from reconcile.compiled import inline, lean
 from reconcile.family.state import Family, History
+from reconcile.history.edges import edge_ratio, measure
 from reconcile.history.prior import Prior
-from reconcile.history.recursion import clock_ratio
 from reconcile.model.clock import clock_span
 from reconcile.model.draws import accept, jump
 from reconcile.model.parameters import LOG_PACE
@@ -20,18 +20,17 @@ _TRIES = 3
 
 
 @inline
-def span_above(history: History, prior: Prior, node: int) -> int:
-    return clock_span(
-        prior.species, history.position[history.tree.parent[node]] + 0, history.position[node] + 0
-    )
+def ends_of(history: History, prior: Prior, node: int) -> tuple[int, int, bool]:
+    """An edge's lower position, its span, and whether it is under a duplication."""
+    upper, lower = history.position[history.tree.parent[node]] + 0, history.position[node] + 0
+    return lower, clock_span(prior.species, upper, lower), upper & 1 == 0
 
 
 @inline
-def _log_density(prior: Prior, lower: int, span: int, length: float) -> float:
+def _log_density(prior: Prior, ends: tuple[int, int, bool], length: float) -> float:
     """Of an edge's length over the family's pace, up to a constant."""
-    if span == 0 or prior.clock_weight == 0.0:
-        return -length / prior.free_length
-    return math.log(clock_ratio(prior, lower, span, length, math.log(length))) - length / prior.free_length
+    ratio = edge_ratio(prior, ends[0], ends[1], ends[2], measure(prior, length))
+    return math.log(ratio) - length / prior.free_length
 
 
 @inline
@@ -51,9 +50,7 @@ def update_pace(history: History, prior: Prior, random: Generator) -> None:
         for node in range(edges + 1):
             if history.tree.parent[node] >= 0:
                 length = history.tree.length[node] * slowness
-                proposed += _log_density(
-                    prior, history.position[node] + 0, span_above(history, prior, node), length
-                )
+                proposed += _log_density(prior, ends_of(history, prior, node), length)
         if accept(proposed - current, random):
             history.traits[LOG_PACE], current = log_pace, proposed
 
@@ -62,12 +59,12 @@ def update_pace(history: History, prior: Prior, random: Generator) -> None:
 def _update_open_edge(family: Family, partials: Partials, prior: Prior, node: int, random: Generator) -> None:
     """Walk on log(1 + √length), where a length's spread depends on the sites and little on the length."""
     history, buffers = family.history, partials.buffers
-    lower, span = history.position[node] + 0, span_above(history, prior, node)
+    ends = ends_of(history, prior, node)
     slowness = math.exp(-history.traits[LOG_PACE])
     evidence = slowness / prior.free_length  # in sites
     for block in range(family.sites.blank.shape[1]):
         evidence += 0.0 if buffers.edge_blank[block, 1] else 0.8 * LANES
-    clock_evidence = -prior.clock[lower, span, 2] * slowness * prior.clock_weight
+    clock_evidence = -prior.clock[ends[0], ends[1], 2] * slowness * prior.clock_weight
 
     root, current = math.sqrt(history.tree.length[node]), -math.inf
     for attempt in range(1 + _TRIES):
@@ -82,7 +79,7 @@ def _update_open_edge(family: Family, partials: Partials, prior: Prior, node: in
             new_root = max(grown, 1.0 / grown) - 1.0
         length = new_root * new_root
         proposed = try_length(buffers, family.sites, family.spectrum, length) + math.log(new_root + length)
-        proposed += _log_density(prior, lower, span, length * slowness)
+        proposed += _log_density(prior, ends, length * slowness)
         if accept(proposed - current, random):
             root, current = new_root, proposed
     history.tree.length[node] = root * root

@@ -7,12 +7,13 @@ from numpy.random import Generator
 
 from reconcile.arrays import Counts, Singles
 from reconcile.compiled import inline, kernel
-from reconcile.family.lengths import span_above, update_pace
+from reconcile.family.lengths import ends_of, update_pace
 from reconcile.family.state import ORIGIN, RATE_CLASS, History, setting_of
 from reconcile.history.classes import add_events, draw_class
 from reconcile.history.descent import descend, draw_origin
+from reconcile.history.edges import burst_term, clock_term, edge_ratio, measure, without_burst
 from reconcile.history.prior import Prior
-from reconcile.history.recursion import Tables, clock_term, log_prior
+from reconcile.history.recursion import Tables, log_prior
 from reconcile.model.events import count_events
 from reconcile.model.parameters import LOG_PACE
 from reconcile.model.statistics import FIXED_POINT, Statistics
@@ -57,7 +58,7 @@ def _fixed(value: float) -> int:
 
 @kernel
 def count_history(history: History, prior: Prior, statistics: Statistics, random: Generator) -> None:
-    """Whether each edge follows the clock is drawn here, since everything else sums over it."""
+    """Whether each edge is a burst, and follows the clock, is drawn here: all else sums over both."""
     add_events(
         statistics, _events(history, prior), history.labels[ORIGIN] + 0, history.labels[RATE_CLASS] + 0
     )
@@ -70,16 +71,18 @@ def count_history(history: History, prior: Prior, statistics: Statistics, random
     for node in range(len(history.position)):
         if history.tree.parent[node] < 0:
             continue
-        lower, span = history.position[node] + 0, span_above(history, prior, node)
-        length = history.tree.length[node] * slowness
-        log_length = math.log(length)
-        on_clock = (
-            clock_term(prior.clock, lower, span, length, log_length) if span and prior.clock_weight else 0.0
-        )
+        lower, span, under_duplication = ends_of(history, prior, node)
+        length = measure(prior, history.tree.length[node] * slowness)
+        if under_duplication:
+            whole = edge_ratio(prior, lower, span, under_duplication, length)
+            is_burst = random.random() * whole < burst_term(prior, lower, span, length)
+            statistics.bursts[int(is_burst)] += 1
+            length = without_burst(length) if is_burst else length
+        on_clock = clock_term(prior, lower, span, length)
         if random.random() * (on_clock + 1.0 - prior.clock_weight) < on_clock:
             statistics.clock_edges[lower, span, 0] += 1
-            statistics.clock_edges[lower, span, 1] += _fixed(length)
-            statistics.clock_edges[lower, span, 2] += _fixed(log_length)
+            statistics.clock_edges[lower, span, 1] += _fixed(length.value)
+            statistics.clock_edges[lower, span, 2] += _fixed(length.log)
         else:
             statistics.free_edges[min(span, 1), 0] += 1
-            statistics.free_edges[min(span, 1), 1] += _fixed(length)
+            statistics.free_edges[min(span, 1), 1] += _fixed(length.value)

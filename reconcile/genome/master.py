@@ -105,6 +105,7 @@ class Master:
             "family_freedom": state.families.freedom,
             "clock_weight": clock.weight,
             "clock_shape": clock.shape,
+            "burst_share": clock.burst_share,
             "clock_branch_scale": clock.law.scale,
             "clock_trust": clock.law.trust,
             "free_length": clock.free_length,

@@ -33,6 +33,7 @@ class Prior(NamedTuple):
     free_length: float
     trait_mean: Floats
     trait_sd: Floats
+    burst_share: float
 
 
 def build_prior(species: SpeciesTree, parameters: Parameters) -> Prior:
@@ -47,6 +48,7 @@ def build_prior(species: SpeciesTree, parameters: Parameters) -> Prior:
         float(parameters.free_length),
         parameters.trait_mean,
         parameters.trait_sd,
+        float(parameters.burst_share) if parameters.clock_weight else 0.0,
     )
 
 

@@ -16,8 +16,8 @@ import numpy as np
 
 from reconcile.arrays import Floats, Indices
 from reconcile.compiled import inline, lean
+from reconcile.history.edges import Length, edge_ratio, measure
 from reconcile.history.prior import DUPLICATION, EXTINCTION, LOG_ARRIVAL, LOG_DESCENT, PASSAGE, Prior
-from reconcile.model.clock import SPANS
 from reconcile.trees.gene import GeneTree, children_of, root_of
 
 # The window: a table ends where weights fall below TOLERANCE of its total, or at these bounds.
@@ -57,8 +57,7 @@ class Edge(NamedTuple):
 
     row: int
     gap: int  # branches between the two nodes' common species ancestors
-    length: float  # over the family's pace
-    log_length: float
+    length: Length
 
 
 def empty_tables(nodes: int) -> Tables:
@@ -79,21 +78,6 @@ def empty_tables(nodes: int) -> Tables:
 
 
 @inline
-def clock_term(clock: Floats, lower: int, span: int, length: float, log_length: float) -> float:
-    """The clock's part of an edge's density, over the free law's density."""
-    exponent = clock[lower, span, 0] + clock[lower, span, 1] * log_length + clock[lower, span, 2] * length
-    return math.exp(min(exponent, 100.0)) if exponent > -25.0 else 0.0
-
-
-@inline
-def clock_ratio(prior: Prior, lower: int, span: int, length: float, log_length: float) -> float:
-    """An edge's density over the free law's."""
-    if prior.clock_weight == 0.0 or span == 0 or span >= SPANS:
-        return 1.0
-    return 1.0 - prior.clock_weight + clock_term(prior.clock, lower, span, length, log_length)
-
-
-@inline
 def ancestor_of(tables: Tables, row: int) -> int:
     """The last common species ancestor of a node's genes."""
     return tables.position[row, 0] >> 1
@@ -102,9 +86,8 @@ def ancestor_of(tables: Tables, row: int) -> int:
 @inline
 def edge_of(tables: Tables, prior: Prior, tree: GeneTree, pace: float, child: int, ancestor: int) -> Edge:
     row = tables.row[child] + 0
-    length = tree.length[child] / pace
     gap = prior.species.depth[ancestor_of(tables, row)] - prior.species.depth[ancestor]
-    return Edge(row, gap, length, math.log(length) if prior.clock_weight > 0.0 else 0.0)
+    return Edge(row, gap, measure(prior, tree.length[child] / pace))
 
 
 @inline
@@ -119,7 +102,7 @@ def place_weight(tables: Tables, prior: Prior, edge: Edge, height: int, place: i
     if mass == 0.0:
         return 0.0
     span = height - max(2 * place - 1, 0)
-    return mass * clock_ratio(prior, tables.position[edge.row, place], span, edge.length, edge.log_length)
+    return mass * edge_ratio(prior, tables.position[edge.row, place], span, height & 1 == 1, edge.length)
 
 
 @inline
@@ -144,8 +127,9 @@ def lift(tables: Tables, prior: Prior, edge: Edge, level: int, child: int) -> tu
         tables.lifted[child, 0] = weight_below(tables, prior, edge, 2 * own_level + 1)
         count = 1
     if own_level + 1 < tables.shape[edge.row, PLACES]:
+        ratio = 1.0 - prior.burst_share + edge.length.burst  # `edge_ratio` at a span of 0
         for extra in range(tables.extent[edge.row, own_level]):
-            tables.lifted[child, count] = tables.weight[edge.row, extra, own_level]
+            tables.lifted[child, count] = tables.weight[edge.row, extra, own_level] * ratio
             count += 1
     return fewest, count
 
@@ -237,7 +221,7 @@ def _combine(tables: Tables, prior: Prior, setting: Setting, tree: GeneTree, nod
         tables.log_scale[edges[0].row]
         + tables.log_scale[edges[1].row]
         + descents
-        - (edges[0].length + edges[1].length) / prior.free_length
+        - (edges[0].length.value + edges[1].length.value) / prior.free_length
         + math.log(_rescale(tables, row, 1 + level) / (free_mean * free_mean))
     )
 

@@ -6,6 +6,9 @@ speciation, or a gene, at its bottom. An edge's *span* is the number of position
 Over the family's pace, an edge's length is gamma around the species path that it spans with
 probability `clock_weight`, and otherwise exponential with mean `free_length`. Edges of span 0
 (two duplications on one branch) or of `SPANS` and more always follow the exponential law.
+
+A new copy often evolves fast for a while. So an edge under a duplication is a *burst* with probability
+`burst_share`, which makes it `BURST` times as long.
 """
 
 from reconcile.arrays import Floats
@@ -13,6 +16,7 @@ from reconcile.compiled import inline
 from reconcile.trees.species import SpeciesTree
 
 SPANS = 32
+BURST = 4.0
 
 
 @inline

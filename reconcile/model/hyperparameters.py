@@ -34,6 +34,7 @@ class Hyperpriors:
     log_clock_shape: tuple[float, float] = (1.6, 1.0)
     log_stem_length: tuple[float, float] = (-2.0, 1.0)
     free_length: tuple[float, float] = (2.0, 0.15)  # the (shape, scale) of an inverse gamma law
+    burst_share: tuple[float, float] = (1.0, 4.0)  # of a beta law
     trait_centre: Floats = field(default_factory=lambda: np.zeros(TRAITS))
     trait_spread: Floats = field(default_factory=lambda: np.array([2.0, 1.0] + [1.0] * 5 + [0.5] * 3))
     trait_sd: Floats = field(default_factory=lambda: np.array([1.0, 0.5] + [0.5] * 5 + [0.3] * 3))
@@ -150,6 +151,7 @@ class Clock:
     shape: float
     weight: float
     free_length: float
+    burst_share: float
 
     @classmethod
     def draw(cls, log_duration: Floats, on: bool, priors: Hyperpriors, random: Generator) -> Self:
@@ -162,6 +164,7 @@ class Clock:
             random.lognormal(*priors.log_clock_shape),
             random.random() if on else 0.0,
             free_length if on else UNIT_LENGTH,
+            random.beta(*priors.burst_share) if on else 0.0,
         )
 
     def lengths(self, log_duration: Floats) -> Floats:
@@ -231,4 +234,5 @@ class Hyperparameters:
             free_length=float(self.clock.free_length),
             trait_mean=self.traits.mean,
             trait_sd=self.traits.sd,
+            burst_share=float(self.clock.burst_share),
         )

@@ -30,3 +30,4 @@ class Parameters(NamedTuple):
     free_length: float  # the mean length, at a pace of 1, of the edges that do not
     trait_mean: Floats  # [trait]
     trait_sd: Floats  # [trait]
+    burst_share: float = 0.0  # of the edges under a duplication; only with the clock

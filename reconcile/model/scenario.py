@@ -26,6 +26,7 @@ from reconcile.trees.species import SpeciesTree
 
 _NEVER = 1e-12  # a rate of 0, with a logarithm
 _CLOCK_WEIGHT, _CLOCK_SHAPE = 0.9, 6.0
+_BURST_SHARE = 0.1
 _TRAIT_MEANS = (0.0, 0.0, 0.0, 1.2, 0.0, 0.0, 1.2, 0.0, 0.0, 0.0)  # transitions are the faster changes
 _TRAIT_SDS = (0.5, 0.3, 0.2, 0.2, 0.2, 0.2, 0.2, 0.15, 0.15, 0.15)
 
@@ -64,6 +65,7 @@ def scenario_parameters(
     depth = UNIT_LENGTH * height  # from the root to a tip, at a pace of 1
     clock.law, clock.log_stem, clock.shape = fixed(clock.law, depth), math.log(0.3 * depth), _CLOCK_SHAPE
     clock.weight, clock.free_length = _CLOCK_WEIGHT * levels.clock, UNIT_LENGTH
+    clock.burst_share = _BURST_SHARE * levels.clock
     state.traits = Traits(np.array(_TRAIT_MEANS), np.array(_TRAIT_SDS))
     state.traits.mean[LOG_PACE] = math.log(scenario.substitutions / depth)
     return state.parameters(observation)

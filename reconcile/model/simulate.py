@@ -12,7 +12,7 @@ from reconcile.errors import InputError
 from reconcile.inputs.families import Alignment
 from reconcile.inputs.study import Observed
 from reconcile.model.birth_death import branch_factors
-from reconcile.model.clock import clock_span, edge_gamma
+from reconcile.model.clock import BURST, clock_span, edge_gamma
 from reconcile.model.parameters import LOG_GAMMA_SHAPE, LOG_PACE, PROTEIN_TRAITS, TRAITS, Parameters
 from reconcile.model.reconciled import Reconciled
 from reconcile.model.substitution import CATEGORIES, gamma_rates, rate_matrix, substitution_model
@@ -165,6 +165,9 @@ def _edge_lengths(
         if span > 0 and random.random() < parameters.clock_weight:
             shape, rate = edge_gamma(species, parameters.clock_length, parameters.clock_shape, lower, span)
         lengths[node] = max(random.standard_gamma(shape) / rate, 1e-30)
+        under_duplication = position[parent[node]] & 1 == 0
+        if under_duplication and parameters.clock_weight > 0.0 and random.random() < parameters.burst_share:
+            lengths[node] *= BURST
     return lengths
 
 

@@ -16,7 +16,8 @@ class Statistics(NamedTuple):
 
     The likelihood is the product of `birth_death`'s factors, `class_weight / exp(class_log_pass)` for
     each family, `clock`'s density for each edge, and a normal density for each trait. Sums of real
-    numbers are multiplied by `FIXED_POINT`, and x is an edge's length over its family's pace.
+    numbers are multiplied by `FIXED_POINT`, and x is an edge's length over its family's pace,
+    and over `BURST` if it is one.
     """
 
     families: Counts  # [class]
@@ -27,6 +28,7 @@ class Statistics(NamedTuple):
     clock_edges: Counts  # [lower position, span, (count, Σ x, Σ log x)] of edges on the clock
     free_edges: Counts  # [(could not, could) follow the clock, (count, Σ x)] of the other edges
     traits: Counts  # [trait, (count, Σ value, Σ value²)]
+    bursts: Counts  # [(no, yes)] edges under a duplication
 
     @classmethod
     def zeros(cls, classes: int, branches: int) -> "Statistics":
@@ -40,6 +42,7 @@ class Statistics(NamedTuple):
             (2 * branches, SPANS, 3),
             (2, 2),
             (TRAITS, 3),
+            (2,),
         ]
         return cls(*(np.zeros(shape, np.int64) for shape in shapes))
 

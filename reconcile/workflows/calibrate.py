@@ -114,7 +114,8 @@ def _with_default_lengths(
     usual = scenario_parameters(
         store.species.tree, fitted.missing, observed, ModelSettings(), SimulateSettings(), random
     )
-    lengths = ("clock_length", "clock_shape", "clock_weight", "free_length", "trait_mean", "trait_sd")
+    lengths: tuple[str, ...] = ("clock_length", "clock_shape", "clock_weight", "free_length", "burst_share")
+    lengths += ("trait_mean", "trait_sd")
     return fitted._replace(**{field: getattr(usual, field) for field in lengths})
 
 

@@ -79,6 +79,9 @@ def weighted_prior(parameters, alignment, topologies, draws, random):
         law[random.random(law.shape[:2]) > parameters.clock_weight] = free
         traits = random.normal(parameters.trait_mean, parameters.trait_sd, (len(chosen), 10))[:, :count]
         lengths = random.gamma(law[..., 0], law[..., 1]) * np.exp(traits[:, :1])
+        lengths[
+            random.random(lengths.shape) < slow.burst_chance(parameters, positions[chosen][:, parent[:-1]])
+        ] *= 4
         weight = chances.sum() * likelihoods(parent, lengths, traits, alignment.residues, alignment.states)
         weights[:, index] = weight.reshape(BATCHES, -1).sum(axis=1)
         values = weight[:, None] * features(parent, positions[chosen] & 1, lengths, traits, classes[chosen])

@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 from scipy.special import gammaln
 
-from reconcile.model.clock import clock_span, edge_gamma
+from reconcile.model.clock import BURST, clock_span, edge_gamma
 from reconcile.model.events import count_events
 from reconcile.model.hyperparameters import Hyperpriors, log_durations
 from reconcile.model.simulate import simulate_trees
@@ -49,8 +49,18 @@ def _count_edges(species, parameters, tree, statistics, random):
     ]
     shape, rate = np.reshape(laws, (-1, 2)).T
     x = tree.length[:-1].astype(float) / np.exp(tree.traits[0])
-    clock = parameters.clock_weight * np.exp(shape * np.log(x * rate) - x * rate - gammaln(shape)) / x
-    free = (1 - parameters.clock_weight) * np.exp(-x / parameters.free_length) / parameters.free_length
+
+    def densities(x):
+        weight = parameters.clock_weight * (spans > 0)
+        clock = weight * np.exp(shape * np.log(x * rate) - x * rate - gammaln(shape)) / x
+        return clock, (1 - weight) * np.exp(-x / parameters.free_length) / parameters.free_length
+
+    share = parameters.burst_share * (uppers % 2 == 0)
+    steady, burst = (1 - share) * sum(densities(x)), share * sum(densities(x / BURST)) / BURST
+    bursts = random.random(len(x)) * (steady + burst) < burst
+    statistics.bursts[:] += np.bincount(bursts[uppers % 2 == 0], minlength=2)
+    x[bursts] /= BURST
+    clock, free = densities(x)
     on, sums = (spans > 0) & (random.random(len(x)) * (clock + free) < clock), _sums(x, np.log(x))
     np.add.at(statistics.clock_edges, (lowers[on], spans[on]), sums[on])
     np.add.at(statistics.free_edges, np.sign(spans[~on]), sums[~on, :2])
@@ -71,6 +81,7 @@ def summaries(state, species):
         "central class weight": state.families.weight[len(state.families.weight) // 2],
         "clock shape": clock.shape,
         "clock weight": clock.weight,
+        "burst share": clock.burst_share,
         "free length": clock.free_length,
         "clock stem": clock.log_stem,
         "clock total": lengths[:-1].sum(),

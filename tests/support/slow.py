@@ -73,6 +73,7 @@ def random_parameters(species, random, **changes):
         clock_shape=5.0,
         clock_weight=0.7,
         free_length=0.25,
+        burst_share=0.2,
         trait_mean=random.normal(0.0, 0.3, TRAITS),
         trait_sd=np.full(TRAITS, 0.4),
     )
@@ -137,7 +138,16 @@ def clock_law(species, parameters, upper, lower):
     return mean**2 / variance, variance / mean
 
 
+def burst_chance(parameters, upper):
+    return parameters.burst_share * (parameters.clock_weight > 0) * (1 - upper % 2)
+
+
 def edge_density(species, parameters, upper, lower, length, pace):
+    steady, burst = (_steady_density(species, parameters, upper, lower, length, pace * by) for by in (1, 4))
+    return steady + burst_chance(parameters, upper) * (burst - steady)
+
+
+def _steady_density(species, parameters, upper, lower, length, pace):
     free = math.exp(-length / pace / parameters.free_length) / pace / parameters.free_length
     if (law := clock_law(species, parameters, upper, lower)) is None:
         return free

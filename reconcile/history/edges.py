@@ -1,0 +1,60 @@
+"""An edge's density under `reconcile.model.clock`, as a ratio to the free law's."""
+
+import math
+from typing import NamedTuple
+
+from reconcile.compiled import inline
+from reconcile.history.prior import Prior
+from reconcile.model.clock import BURST, SPANS
+
+_LOG_BURST = math.log(BURST)
+_LARGEST_LOG = 80.0  # of one ratio, so that a node's product of them stays finite
+
+
+class Length(NamedTuple):
+    value: float  # over the family's pace
+    log: float
+    burst: float  # the chance of a burst, times the ratio that a burst gives under the free law
+
+
+@inline
+def measure(prior: Prior, value: float) -> Length:
+    if prior.clock_weight == 0.0:
+        return Length(value, 0.0, 0.0)
+    log_ratio = min(value * (1.0 - 1.0 / BURST) / prior.free_length, _LARGEST_LOG)
+    return Length(value, math.log(value), prior.burst_share / BURST * math.exp(log_ratio))
+
+
+@inline
+def without_burst(length: Length) -> Length:
+    return Length(length.value / BURST, length.log - _LOG_BURST, 0.0)
+
+
+@inline
+def clock_term(prior: Prior, lower: int, span: int, length: Length) -> float:
+    """The clock's part of `steady_ratio`."""
+    if prior.clock_weight == 0.0 or span == 0 or span >= SPANS:
+        return 0.0
+    law = prior.clock
+    exponent = law[lower, span, 0] + law[lower, span, 1] * length.log + law[lower, span, 2] * length.value
+    return math.exp(min(exponent, _LARGEST_LOG)) if exponent > -25.0 else 0.0
+
+
+@inline
+def steady_ratio(prior: Prior, lower: int, span: int, length: Length) -> float:
+    """Of an edge that is no burst."""
+    return 1.0 - prior.clock_weight + clock_term(prior, lower, span, length) if 0 < span < SPANS else 1.0
+
+
+@inline
+def burst_term(prior: Prior, lower: int, span: int, length: Length) -> float:
+    """A burst's part of `edge_ratio` under a duplication."""
+    return length.burst * steady_ratio(prior, lower, span, without_burst(length))
+
+
+@inline
+def edge_ratio(prior: Prior, lower: int, span: int, under_duplication: bool, length: Length) -> float:
+    steady = steady_ratio(prior, lower, span, length)
+    if not under_duplication or prior.burst_share == 0.0:
+        return steady
+    return (1.0 - prior.burst_share) * steady + burst_term(prior, lower, span, length)
