@@ -30,6 +30,7 @@ class Changes:
     """Gathers one kind of change from each family in turn."""
 
     species: Species
+    missing: Floats  # [tip]
     contractions: bool = False
     min_probability: float = MIN_PROBABILITY
     branch: int | None = None  # ranks that branch's candidates alone
@@ -42,6 +43,8 @@ class Changes:
         branches = np.arange(len(self.species.names)) if self.branch is None else np.array([self.branch])
         change = (content.duplications - content.losses)[:, branches]
         happened = change < 0 if self.contractions else change > 0
+        if self.contractions:  # a gene that an annotation may lack is not known to be lost
+            happened[:, np.isin(branches, np.flatnonzero(self.missing))] = False
         levels = quantise(family.probability(happened))
         self._expected_true += np.count_nonzero(happened) / len(happened)
         np.add.at(self._histogram, levels[levels > 0], 1)

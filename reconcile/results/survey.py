@@ -36,8 +36,8 @@ class Survey:
         observed = Observed(**store.metadata["joint_observed"])
         self.checks = PredictiveChecks(species, draws, observed, store.settings.seed)
         self.pairs = PairCounts.zeros()
-        self.expansions = Changes(species)
-        self.contractions = Changes(species, contractions=True)
+        self.expansions = Changes(species, draws[0].missing)
+        self.contractions = Changes(species, draws[0].missing, contractions=True)
         # Totalled within each draw, since all families share that draw's rates.
         self.totals = Content(*np.zeros((len(Content._fields), len(draws), len(species.names)), np.int64))
         self.spreads = {level: Spread() for level in _LEVELS}

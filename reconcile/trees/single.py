@@ -24,6 +24,7 @@ def single_tree_graph(forest: Forest, genes: Codes, gene_species: Indices, guide
     parent, length, support = forest.parent[0, nodes], forest.length[0, nodes], forest.support[0, nodes]
     below = read_forks(parent[None], genes)[0][0]
     inner = (nodes >= len(genes)) & (parent >= 0)
+    measured = (length[parent >= 0] != 0).any()  # some programs write a bare topology with zeros
     at_root = np.flatnonzero(parent == len(parent) - 1)
     if len(at_root) == 2:  # these two edges are one, for which the second stands
         length[at_root] = 0.0, length[at_root].sum()
@@ -31,7 +32,7 @@ def single_tree_graph(forest: Forest, genes: Codes, gene_species: Indices, guide
         inner[at_root] = False, inner[at_root].all()
         if inner[at_root[1]]:
             parent = _collapse(parent, nodes == at_root[0])
-    absent = inner & (np.abs(length) <= NO_LENGTH)
+    absent = inner & (np.abs(length) <= NO_LENGTH) & measured
     weak = inner & ~absent & (support < STRONG_SUPPORT)
 
     everything = genes.sum(keepdims=True)

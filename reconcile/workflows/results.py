@@ -121,7 +121,8 @@ class Results:
 
         check_thresholds(self._fdr(fdr), min_probability)
         node = None if branch is None else self._node(branch)
-        changes = Changes(self.store.species, contractions, min_probability, node)
+        missing = self.store.global_draws[0].missing
+        changes = Changes(self.store.species, missing, contractions, min_probability, node)
         for family in families_in(self.store):
             changes.add(family)
         return changes.table(self._fdr(fdr))

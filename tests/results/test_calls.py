@@ -11,6 +11,7 @@ import pytest
 from reconcile import InputError, Results
 from reconcile.model.reconciled import CERTAIN
 from reconcile.results import pairs
+from reconcile.results.changes import Changes
 from reconcile.results.fdr import LEVELS, Ranking
 
 
@@ -127,3 +128,14 @@ def test_expansions_follow_the_same_rule(results, families, contractions, branch
     assert list(zip(table["family"], table["branch"], strict=True)) == list(expected) != []
     assert table["q_value"] == pytest.approx([q for _, q in expected.values()], abs=1e-4)
     assert table["copies_after"] - table["copies_before"] == pytest.approx(table["change"])
+
+
+def test_no_contraction_is_called_in_an_incomplete_genome(results, families):
+    called = []
+    for missing in (np.zeros(5), np.full(5, 0.2)):
+        changes = Changes(results.store.species, missing, contractions=True)
+        for family in families:
+            changes.add(family)
+        called.append(changes.by_branch(1.0))
+    assert called[0][:5].any()
+    assert called[1].tolist() == [0] * 5 + called[0][5:].tolist()
