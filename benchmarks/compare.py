@@ -97,6 +97,7 @@ def main() -> None:
             peer |= {name: scores.get(name, scores["pair_error"]) for name in ERRORS}
         show(f"{study.name}, mean", ours)
         show(f"{study.name}, GeneRax", peer)
+        peer = {name: value for name, value in peer.items() if value}  # a few families may have no errors
         for name, value in peer.items():
             shares.setdefault(name, []).append(ours[name] / value)
         show(f"{study.name}, share", {name: shares[name][-1] for name in peer})

@@ -20,14 +20,14 @@ _TRIES = 3
 
 
 @inline
-def ends_of(history: History, prior: Prior, node: int) -> tuple[int, int, bool]:
-    """An edge's lower position, its span, and whether it is under a duplication."""
+def ends_of(history: History, prior: Prior, node: int) -> tuple[int, int, int]:
+    """An edge's lower position, its span, and the event above it."""
     upper, lower = history.position[history.tree.parent[node]] + 0, history.position[node] + 0
-    return lower, clock_span(prior.species, upper, lower), upper & 1 == 0
+    return lower, clock_span(prior.species, upper, lower), upper & 1
 
 
 @inline
-def _log_density(prior: Prior, ends: tuple[int, int, bool], length: float) -> float:
+def _log_density(prior: Prior, ends: tuple[int, int, int], length: float) -> float:
     """Of an edge's length over the family's pace, up to a constant."""
     ratio = edge_ratio(prior, ends[0], ends[1], ends[2], measure(prior, length))
     return math.log(ratio) - length / prior.free_length

@@ -71,13 +71,12 @@ def count_history(history: History, prior: Prior, statistics: Statistics, random
     for node in range(len(history.position)):
         if history.tree.parent[node] < 0:
             continue
-        lower, span, under_duplication = ends_of(history, prior, node)
+        lower, span, event = ends_of(history, prior, node)
         length = measure(prior, history.tree.length[node] * slowness)
-        if under_duplication:
-            whole = edge_ratio(prior, lower, span, under_duplication, length)
-            is_burst = random.random() * whole < burst_term(prior, lower, span, length)
-            statistics.bursts[int(is_burst)] += 1
-            length = without_burst(length) if is_burst else length
+        whole = edge_ratio(prior, lower, span, event, length)
+        is_burst = random.random() * whole < burst_term(prior, lower, span, event, length)
+        statistics.bursts[event, int(is_burst)] += 1
+        length = without_burst(length) if is_burst else length
         on_clock = clock_term(prior, lower, span, length)
         if random.random() * (on_clock + 1.0 - prior.clock_weight) < on_clock:
             statistics.clock_edges[lower, span, 0] += 1

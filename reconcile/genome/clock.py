@@ -31,7 +31,7 @@ def start_clock(clock: Clock, species: SpeciesTree, random: Generator) -> None:
     law.precision, law.effect = np.ones(len(log_duration)), random.normal(0.0, 0.2, len(log_duration))
     law.mean = math.log(UNIT_LENGTH / np.exp(law.log_values(log_duration)).mean())
     clock.log_stem, clock.shape, clock.weight = math.log(UNIT_LENGTH), 2.0, 0.8
-    clock.burst_share = 0.1
+    clock.burst_share = np.array([0.1, 0.02])
 
 
 def update_clock(
@@ -48,7 +48,8 @@ def update_clock(
     edges = Edges(ends, by_pair[ends] / (1.0, FIXED_POINT, FIXED_POINT))
     on_clock, (free_count, free_sum) = edges.sums[:, 0].sum(), statistics.free_edges.sum(axis=0)
     clock.weight = random.beta(1.0 + on_clock, 1.0 + statistics.free_edges[1, 0])
-    clock.burst_share = random.beta(*(priors.burst_share + statistics.bursts[::-1]))
+    steady, bursts = statistics.bursts.T
+    clock.burst_share = random.beta(1.0 + bursts, steady + priors.steady_edges)
     clock.free_length = (priors.free_length[1] + free_sum / FIXED_POINT) / random.standard_gamma(
         priors.free_length[0] + free_count
     )

@@ -14,7 +14,7 @@ _LARGEST_LOG = 80.0  # of one ratio, so that a node's product of them stays fini
 class Length(NamedTuple):
     value: float  # over the family's pace
     log: float
-    burst: float  # the chance of a burst, times the ratio that a burst gives under the free law
+    burst: float  # the ratio of a burst of the free law
 
 
 @inline
@@ -22,7 +22,7 @@ def measure(prior: Prior, value: float) -> Length:
     if prior.clock_weight == 0.0:
         return Length(value, 0.0, 0.0)
     log_ratio = min(value * (1.0 - 1.0 / BURST) / prior.free_length, _LARGEST_LOG)
-    return Length(value, math.log(value), prior.burst_share / BURST * math.exp(log_ratio))
+    return Length(value, math.log(value), math.exp(log_ratio) / BURST)
 
 
 @inline
@@ -47,14 +47,13 @@ def steady_ratio(prior: Prior, lower: int, span: int, length: Length) -> float:
 
 
 @inline
-def burst_term(prior: Prior, lower: int, span: int, length: Length) -> float:
-    """A burst's part of `edge_ratio` under a duplication."""
-    return length.burst * steady_ratio(prior, lower, span, without_burst(length))
+def burst_term(prior: Prior, lower: int, span: int, event: int, length: Length) -> float:
+    """A burst's part of `edge_ratio`."""
+    return prior.burst_share[event] * length.burst * steady_ratio(prior, lower, span, without_burst(length))
 
 
 @inline
-def edge_ratio(prior: Prior, lower: int, span: int, under_duplication: bool, length: Length) -> float:
-    steady = steady_ratio(prior, lower, span, length)
-    if not under_duplication or prior.burst_share == 0.0:
-        return steady
-    return (1.0 - prior.burst_share) * steady + burst_term(prior, lower, span, length)
+def edge_ratio(prior: Prior, lower: int, span: int, event: int, length: Length) -> float:
+    """The `event` above the edge is 0 for a duplication and 1 for a speciation."""
+    steady = (1.0 - prior.burst_share[event]) * steady_ratio(prior, lower, span, length)
+    return steady + burst_term(prior, lower, span, event, length)

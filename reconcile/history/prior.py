@@ -33,7 +33,7 @@ class Prior(NamedTuple):
     free_length: float
     trait_mean: Floats
     trait_sd: Floats
-    burst_share: float
+    burst_share: Floats
 
 
 def build_prior(species: SpeciesTree, parameters: Parameters) -> Prior:
@@ -48,7 +48,7 @@ def build_prior(species: SpeciesTree, parameters: Parameters) -> Prior:
         float(parameters.free_length),
         parameters.trait_mean,
         parameters.trait_sd,
-        float(parameters.burst_share) if parameters.clock_weight else 0.0,
+        parameters.burst_share * (parameters.clock_weight > 0.0),
     )
 
 

@@ -102,7 +102,7 @@ def place_weight(tables: Tables, prior: Prior, edge: Edge, height: int, place: i
     if mass == 0.0:
         return 0.0
     span = height - max(2 * place - 1, 0)
-    return mass * edge_ratio(prior, tables.position[edge.row, place], span, height & 1 == 1, edge.length)
+    return mass * edge_ratio(prior, tables.position[edge.row, place], span, ~height & 1, edge.length)
 
 
 @inline
@@ -127,7 +127,7 @@ def lift(tables: Tables, prior: Prior, edge: Edge, level: int, child: int) -> tu
         tables.lifted[child, 0] = weight_below(tables, prior, edge, 2 * own_level + 1)
         count = 1
     if own_level + 1 < tables.shape[edge.row, PLACES]:
-        ratio = 1.0 - prior.burst_share + edge.length.burst  # `edge_ratio` at a span of 0
+        ratio = edge_ratio(prior, 0, 0, 0, edge.length)  # a span of 0, under a duplication
         for extra in range(tables.extent[edge.row, own_level]):
             tables.lifted[child, count] = tables.weight[edge.row, extra, own_level] * ratio
             count += 1

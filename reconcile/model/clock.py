@@ -7,8 +7,8 @@ Over the family's pace, an edge's length is gamma around the species path that i
 probability `clock_weight`, and otherwise exponential with mean `free_length`. Edges of span 0
 (two duplications on one branch) or of `SPANS` and more always follow the exponential law.
 
-A new copy often evolves fast for a while. So an edge under a duplication is a *burst* with probability
-`burst_share`, which makes it `BURST` times as long.
+A gene may evolve fast for a while, above all a new copy. So an edge is a *burst*, `BURST` times as long,
+with a probability that depends on the event above it: `burst_share[upper position & 1]`.
 """
 
 from reconcile.arrays import Floats

@@ -34,7 +34,7 @@ class Hyperpriors:
     log_clock_shape: tuple[float, float] = (1.6, 1.0)
     log_stem_length: tuple[float, float] = (-2.0, 1.0)
     free_length: tuple[float, float] = (2.0, 0.15)  # the (shape, scale) of an inverse gamma law
-    burst_share: tuple[float, float] = (1.0, 4.0)  # of a beta law
+    steady_edges: tuple[float, float] = (4.0, 20.0)  # each share of bursts is beta(1, this)
     trait_centre: Floats = field(default_factory=lambda: np.zeros(TRAITS))
     trait_spread: Floats = field(default_factory=lambda: np.array([2.0, 1.0] + [1.0] * 5 + [0.5] * 3))
     trait_sd: Floats = field(default_factory=lambda: np.array([1.0, 0.5] + [0.5] * 5 + [0.3] * 3))
@@ -151,7 +151,7 @@ class Clock:
     shape: float
     weight: float
     free_length: float
-    burst_share: float
+    burst_share: Floats
 
     @classmethod
     def draw(cls, log_duration: Floats, on: bool, priors: Hyperpriors, random: Generator) -> Self:
@@ -164,7 +164,7 @@ class Clock:
             random.lognormal(*priors.log_clock_shape),
             random.random() if on else 0.0,
             free_length if on else UNIT_LENGTH,
-            random.beta(*priors.burst_share) if on else 0.0,
+            random.beta(1.0, priors.steady_edges) * on,
         )
 
     def lengths(self, log_duration: Floats) -> Floats:
@@ -234,5 +234,5 @@ class Hyperparameters:
             free_length=float(self.clock.free_length),
             trait_mean=self.traits.mean,
             trait_sd=self.traits.sd,
-            burst_share=float(self.clock.burst_share),
+            burst_share=self.clock.burst_share,
         )

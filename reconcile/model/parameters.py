@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from reconcile.arrays import Floats
 
 # A family's traits: its own parameters, as logarithms, each under a genome-wide normal law.
@@ -11,6 +13,7 @@ LOG_EXCHANGEABILITIES = 2  # AC, AG, AT, CG and CT, over GT
 LOG_FREQUENCIES = 7  # A, C and G, over T
 TRAITS = 10
 PROTEIN_TRAITS = 2  # a protein family has only the first two
+_NO_BURSTS = np.zeros(2)
 
 
 class Parameters(NamedTuple):
@@ -30,4 +33,4 @@ class Parameters(NamedTuple):
     free_length: float  # the mean length, at a pace of 1, of the edges that do not
     trait_mean: Floats  # [trait]
     trait_sd: Floats  # [trait]
-    burst_share: float = 0.0  # of the edges under a duplication; only with the clock
+    burst_share: Floats = _NO_BURSTS  # of the edges under [(a duplication, a speciation)], with the clock on

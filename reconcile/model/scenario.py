@@ -26,7 +26,7 @@ from reconcile.trees.species import SpeciesTree
 
 _NEVER = 1e-12  # a rate of 0, with a logarithm
 _CLOCK_WEIGHT, _CLOCK_SHAPE = 0.9, 6.0
-_BURST_SHARE = 0.1
+_BURST_SHARE = np.array([0.1, 0.01])
 _TRAIT_MEANS = (0.0, 0.0, 0.0, 1.2, 0.0, 0.0, 1.2, 0.0, 0.0, 0.0)  # transitions are the faster changes
 _TRAIT_SDS = (0.5, 0.3, 0.2, 0.2, 0.2, 0.2, 0.2, 0.15, 0.15, 0.15)
 

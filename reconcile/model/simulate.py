@@ -165,8 +165,10 @@ def _edge_lengths(
         if span > 0 and random.random() < parameters.clock_weight:
             shape, rate = edge_gamma(species, parameters.clock_length, parameters.clock_shape, lower, span)
         lengths[node] = max(random.standard_gamma(shape) / rate, 1e-30)
-        under_duplication = position[parent[node]] & 1 == 0
-        if under_duplication and parameters.clock_weight > 0.0 and random.random() < parameters.burst_share:
+        if (
+            parameters.clock_weight > 0.0
+            and random.random() < parameters.burst_share[position[parent[node]] & 1]
+        ):
             lengths[node] *= BURST
     return lengths
 

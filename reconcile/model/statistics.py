@@ -28,7 +28,7 @@ class Statistics(NamedTuple):
     clock_edges: Counts  # [lower position, span, (count, Σ x, Σ log x)] of edges on the clock
     free_edges: Counts  # [(could not, could) follow the clock, (count, Σ x)] of the other edges
     traits: Counts  # [trait, (count, Σ value, Σ value²)]
-    bursts: Counts  # [(no, yes)] edges under a duplication
+    bursts: Counts  # [(under a duplication, a speciation), (no, yes)] edges
 
     @classmethod
     def zeros(cls, classes: int, branches: int) -> "Statistics":
@@ -42,7 +42,7 @@ class Statistics(NamedTuple):
             (2 * branches, SPANS, 3),
             (2, 2),
             (TRAITS, 3),
-            (2,),
+            (2, 2),
         ]
         return cls(*(np.zeros(shape, np.int64) for shape in shapes))
 

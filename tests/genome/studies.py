@@ -55,10 +55,10 @@ def _count_edges(species, parameters, tree, statistics, random):
         clock = weight * np.exp(shape * np.log(x * rate) - x * rate - gammaln(shape)) / x
         return clock, (1 - weight) * np.exp(-x / parameters.free_length) / parameters.free_length
 
-    share = parameters.burst_share * (uppers % 2 == 0)
+    share = parameters.burst_share[uppers % 2]
     steady, burst = (1 - share) * sum(densities(x)), share * sum(densities(x / BURST)) / BURST
     bursts = random.random(len(x)) * (steady + burst) < burst
-    statistics.bursts[:] += np.bincount(bursts[uppers % 2 == 0], minlength=2)
+    np.add.at(statistics.bursts, (uppers % 2, bursts.astype(int)), 1)
     x[bursts] /= BURST
     clock, free = densities(x)
     on, sums = (spans > 0) & (random.random(len(x)) * (clock + free) < clock), _sums(x, np.log(x))
@@ -81,7 +81,8 @@ def summaries(state, species):
         "central class weight": state.families.weight[len(state.families.weight) // 2],
         "clock shape": clock.shape,
         "clock weight": clock.weight,
-        "burst share": clock.burst_share,
+        "bursts under duplications": clock.burst_share[0],
+        "bursts under speciations": clock.burst_share[1],
         "free length": clock.free_length,
         "clock stem": clock.log_stem,
         "clock total": lengths[:-1].sum(),

@@ -59,7 +59,9 @@ def test_histories_have_the_law_of_the_plain_process():
 def test_edges_follow_the_clock():
     observed, random = Observed(3, 3, 3), np.random.default_rng(2)
     parameters = parameters_for(observed, duplications=0, losses=0, stem_duplications=0)
-    trees = families(SPECIES, parameters._replace(clock_weight=1.0), observed, 3000, random)
+    trees = families(
+        SPECIES, parameters._replace(clock_weight=1.0, burst_share=np.zeros(2)), observed, 3000, random
+    )
     lengths = np.array([tree.length[:4] / np.exp(tree.traits[0]) for tree in trees])
     assert lengths.mean(axis=0) == pytest.approx(parameters.clock_length[:4], rel=0.03)
     assert lengths.mean(axis=0) ** 2 / lengths.var(axis=0) == pytest.approx(parameters.clock_shape, rel=0.1)

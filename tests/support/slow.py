@@ -73,7 +73,7 @@ def random_parameters(species, random, **changes):
         clock_shape=5.0,
         clock_weight=0.7,
         free_length=0.25,
-        burst_share=0.2,
+        burst_share=np.array([0.2, 0.05]),
         trait_mean=random.normal(0.0, 0.3, TRAITS),
         trait_sd=np.full(TRAITS, 0.4),
     )
@@ -139,7 +139,7 @@ def clock_law(species, parameters, upper, lower):
 
 
 def burst_chance(parameters, upper):
-    return parameters.burst_share * (parameters.clock_weight > 0) * (1 - upper % 2)
+    return parameters.burst_share[upper % 2] * (parameters.clock_weight > 0)
 
 
 def edge_density(species, parameters, upper, lower, length, pace):
