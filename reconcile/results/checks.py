@@ -163,13 +163,13 @@ class PredictiveChecks:
     def _disjoint(self, found: _Comparison) -> dict[str, Any]:
         return _check(
             "disjoint_duplications",
-            "Duplications whose sides share no species, a family",
+            "Duplications whose sides share no species, per family",
             self.species.names,
             found,
             found.excess,
             "Duplications whose two sides share no species are no more common than the model predicts.",
             "Too many duplications have two sides that share no species, on the branches above "
-            f"{_listed(self.species.names, found, found.excess, '.2g')}, a family. Incomplete lineage "
+            f"{_listed(self.species.names, found, found.excess, '.2g')} (per family). Incomplete lineage "
             "sorting, transfer or a wrong species tree does this: the model explains such gene trees by a "
             "duplication and losses. True orthologs across these branches are then called paralogs, so "
             "recall is lower and the FDR of paralogs higher than stated, and duplications and losses there "

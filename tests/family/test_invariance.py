@@ -57,7 +57,7 @@ def start_at(truth, alignment, prior, random):
     return chain
 
 
-@pytest.mark.parametrize("families", [300, pytest.param(3000, marks=pytest.mark.validation)])
+@pytest.mark.parametrize("families", [1000, pytest.param(3000, marks=pytest.mark.validation)])
 @pytest.mark.parametrize(("states", "sites"), [(4, 24), (20, 6)])
 def test_sweeps_keep_the_posterior(states, sites, families):
     random = np.random.default_rng(states)

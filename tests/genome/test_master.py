@@ -76,7 +76,7 @@ def test_rates_agree_with_rejection_sampling(attempts):
     """The data are two families. Each draw of the prior is kept as often as a simulated pair equals them."""
     species, observed = species_tree([3, 3, 4, 4, -1], [0.6, 0.6, 1.0, 0.4, 0.0]), Observed(2, 2, 4)
     random, missing = np.random.default_rng(6), np.array([0.0, 0.2, 0.0])
-    priors = Hyperpriors(log_rate=(-0.8, 0.8), log_stem_duplication=(-1.5, 0.8))
+    priors = Hyperpriors(log_rate=(-0.8, 0.7), log_stem_duplication=(-1.5, 0.8))
     master = Master(species, missing, observed, SIMPLE, random, priors)
     data = [(4, (1, 5, 9)), (4, (1, 3, 5, 5, 4, 7, 9))]  # (A,C) and ((A,B),(C,C)), both from the stem
 

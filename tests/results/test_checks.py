@@ -36,7 +36,7 @@ def failures(truth, observed=OBSERVED, seed=2):
 def test_the_figures_equal_plain_counts():
     species, observed = yule_species(70, np.random.default_rng(0)), Observed(4, 1, 1000)
     truth = model(species, observed, duplications=1.0, losses=2.0)
-    trees = families(species.tree, truth, observed, 30, np.random.default_rng(2))
+    trees = families(species.tree, truth, observed, 80, np.random.default_rng(2))
     copies, disjoint = [], np.zeros(139)
     for tree in trees:
         genes = (len(tree.parent) + 1) // 2
@@ -52,7 +52,7 @@ def test_the_figures_equal_plain_counts():
         "family_sizes": [np.mean((ends[0] <= copies.sum(1)) & (copies.sum(1) <= ends[-1])) for ends in sizes],
         "absent_species": (copies == 0).mean(axis=0),
         "multiple_copies": (copies > 1).mean(axis=0),
-        "disjoint_duplications": disjoint / 30,
+        "disjoint_duplications": disjoint / 80,
     }
     assert disjoint.sum() > 10
     for name, values in expected.items():
