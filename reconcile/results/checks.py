@@ -100,10 +100,11 @@ class PredictiveChecks:
         means, variances = np.swapaxes(moments, 0, 1)
         expected, within = means.mean(axis=0), variances.mean(axis=0)
         between = np.maximum(means.var(axis=0) - within / each, 0.0)  # the parameters' own uncertainty
-        variance = between + within * (1 / families + 1 / (each * len(means)))
+        sampling = 1 / families + 1 / (each * len(means))  # of the study, and of the simulation
+        variance = between + within * sampling
         # On the scale of square roots, a rare event's count is nearly normal too.
         root, root_sd = np.sqrt(expected), np.sqrt(variance / np.maximum(4 * expected, 1e-12))
-        root_sd = np.maximum(root_sd, 0.5 / np.sqrt(families))
+        root_sd = np.maximum(root_sd, 0.5 * np.sqrt(sampling))
         comparisons = []
         for items in np.split(np.arange(len(expected)), self.starts):
             reach = -ndtri(_FALSE_ALARMS / (2 * len(items))) * root_sd[items]

@@ -64,6 +64,15 @@ def test_the_true_model_passes(seed):
     assert not failures(model(), seed=seed)
 
 
+def test_an_event_too_rare_for_the_simulation_raises_no_alarm_in_a_far_larger_study():
+    species, observed = yule_species(30, np.random.default_rng(0)), Observed(4, 1, 1000)
+    truth = model(species, observed)
+    trees = families(species.tree, truth, observed, 20_000, np.random.default_rng(2))
+    check = checked(trees, truth, species, observed)["disjoint_duplications"]
+    assert max(np.array(check["observed"])[np.array(check["expected"]) == 0]) * len(trees) > 5
+    assert check["passed"]
+
+
 def test_an_undeclared_filter_shows_in_the_sizes():
     assert "under `observed`" in failures(model(), Observed(9, 1, 100))["family_sizes"]["message"]
 
