@@ -6,15 +6,16 @@ each family's truth from its stored trees. STUDY holds truth/gene_trees.tsv, in 
 
 import csv
 import sys
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from ete3 import Tree
+from truth import Truth
 
-from reconcile.model.reconciled import CERTAIN, FamilyPosterior, Reconciled
-from reconcile.results.calibration import Calibration
+from reconcile.model.reconciled import CERTAIN, FamilyPosterior
+from reconcile.results.calibration import Calibration, true_orthology
+from reconcile.results.draws import Draws
 from reconcile.results.pairs import Question, all_pairs
+from reconcile.run.pairs import pair_probabilities
 from reconcile.store.reader import Store
 
 TARGETS = (0.01, 0.05)
@@ -22,43 +23,18 @@ BINS = (0.0, 0.3, 0.5, 0.7, 0.9, 0.99, 1.0001)
 REPLICATES = 20_000
 
 
-def read_trees(path: Path) -> dict:
-    rows = (line.split("\t") for line in path.read_text().splitlines() if "(" in line)
-    return {row[0]: Tree(row[-1], format=1) for row in rows}
-
-
-def true_orthology(tree, genes: tuple[str, ...]) -> np.ndarray:
-    place, orthologs = {gene: index for index, gene in enumerate(genes)}, np.zeros((len(genes),) * 2, bool)
-    for node in tree.traverse():
-        if node.children and getattr(node, "D", "N") == "N":
-            orthologs[np.ix_(*([place[leaf.name] for leaf in child] for child in node.children))] = True
-    return orthologs | orthologs.T
-
-
-def members(draw: Reconciled) -> np.ndarray:
-    """[node, gene] whether the gene is under the node."""
-    genes = (len(draw.parent) + 1) // 2
-    under, nodes = np.zeros((len(draw.parent) + 1, genes), bool), np.arange(genes)
-    while (nodes >= 0).any():
-        under[nodes, np.arange(genes)] = True
-        nodes = np.append(draw.parent, -1)[nodes]
-    return under[:-1]
-
-
-def drawn_orthology(draw: Reconciled, under: np.ndarray) -> np.ndarray:
-    sisters = np.argsort(draw.parent, kind="stable")[1:].reshape(-1, 2)
-    sisters = sisters[draw.position[draw.parent[sisters[:, 0]]] % 2 == 1]
-    orthologs = under[sisters[:, 0]].T.astype(np.float32) @ under[sisters[:, 1]] > 0
-    return orthologs | orthologs.T
-
-
-def false_calls(family: FamilyPosterior, histories: np.ndarray, asked: list) -> np.ndarray:
+def false_calls(family: FamilyPosterior, histories: Draws, asked: list) -> np.ndarray:
     """[question, history]"""
+    orthologs = np.zeros((len(histories), histories.genes, histories.genes), bool)
+    orthologs[:, *np.triu_indices(histories.genes, 1)] = [
+        pair_probabilities(parent[None], (position[None] & 1).astype(np.float32), np.ones(1))
+        for parent, position in zip(histories.parent, histories.position, strict=True)
+    ]
     counts = np.zeros((len(asked), len(histories)), int)
     for pairs in all_pairs(family):
         for row, (paralogs, _, calls) in enumerate(asked):
             called = Question(paralogs).levels(family, pairs) >= calls.level
-            counts[row] += (histories[:, pairs[0][called], pairs[1][called]] == paralogs).sum(axis=1)
+            counts[row] += (orthologs[:, pairs[0][called], pairs[1][called]] == paralogs).sum(axis=1)
     return counts
 
 
@@ -69,10 +45,11 @@ def show_reliability(title: str, claimed: np.ndarray, true: np.ndarray, bins: tu
 
 
 def main(study: Path, results: Path) -> None:
-    truth, calibration = read_trees(study / "truth" / "gene_trees.tsv"), Calibration()
-    families = [family for family in Store.open(results).families() if family.draws]
-    for family in families:
-        calibration.add(family, true_orthology(truth[family.name], family.genes))
+    store, truth, calibration = Store.open(results), Truth(study), Calibration()
+    families = [family for family in store.families() if family.draws]
+    true_trees = [truth.tree(family) for family in families]
+    for family, tree in zip(families, true_trees, strict=True):
+        calibration.add(family, true_orthology(tree))
     asked = [
         (paralogs, target, calibration.pairs.ranking(Question(paralogs)).calls(target))
         for paralogs in (False, True)
@@ -80,13 +57,12 @@ def main(study: Path, results: Path) -> None:
     ]
 
     counts, clades = [], []
-    for family in families:
-        tree, under = truth[family.name], [members(draw) for draw in family.draws]
-        histories = [true_orthology(tree, family.genes), *map(drawn_orthology, family.draws, under)]
-        counts.append(false_calls(family, np.array(histories), asked))
-        true = {np.isin(family.genes, node.get_leaf_names()).tobytes() for node in tree.traverse()}
-        seen = Counter(row.tobytes() for rows in under for row in rows if 1 < row.sum() < len(row))
-        clades += [(times / len(under), clade in true) for clade, times in seen.items()]
+    for family, tree in zip(families, true_trees, strict=True):
+        histories = Draws(store.species.tree, [tree._replace(length=family.draws[0].length), *family.draws])
+        counts.append(false_calls(family, histories, asked))
+        inner = (histories.sizes > 1) & (histories.sizes < histories.genes)
+        seen, times = np.unique(histories.keys[1:][inner[1:]], return_counts=True)
+        clades += zip(times / len(family.draws), np.isin(seen, histories.keys[0]), strict=True)
 
     real, drawn = np.array(counts)[..., 0], np.array(counts)[..., 1:]
     choices = np.random.default_rng(1).integers(drawn.shape[2], size=(len(drawn), 1, REPLICATES))
@@ -101,8 +77,10 @@ def main(study: Path, results: Path) -> None:
     excess = real[:, 1] - drawn[:, 1].mean(axis=1)
     for place in np.argsort(-excess)[:5]:
         family, reached = families[place], np.mean(drawn[place, 1] >= real[place, 1])
+        by_chain = [f"{np.mean(chain >= real[place, 1]):.2f}" for chain in np.split(drawn[place, 1], 2)]
         print(
-            f"{family.name}: {excess[place]:.0f} excess false orthologs, tail {reached:.2f}, {family.status}"
+            f"{family.name}: {excess[place]:.0f} excess false orthologs, tail {reached:.2f} "
+            f"({' and '.join(by_chain)} by chain), {family.status}"
         )
 
     levels, _, orthologous = map(np.concatenate, zip(*calibration.families, strict=True))

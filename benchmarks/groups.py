@@ -3,8 +3,9 @@
     python benchmarks/groups.py STUDY RESULTS --node Homo_sapiens,Drosophila_melanogaster --trees FOLDER
 
 STUDY holds alignments/, mapping.tsv, and truth/refog_members.tsv (Orthobench) or truth/homeodb_families.tsv
-(HomeoDB). FastTree's trees are kept in FOLDER. Pairs of genes that share a group are scored, each curated
-group's divided by its size less one, as Orthobench does so that large groups do not decide.
+(HomeoDB), or it is one of `reconcile simulate`. FastTree's trees are kept in FOLDER. Pairs of genes that share
+a group are scored, each curated group's divided by its size less one, as Orthobench does so that large groups
+do not decide.
 """
 
 import argparse
@@ -14,8 +15,10 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import ete3
+from truth import Truth
 
 from reconcile import Results
+from reconcile.results.draws import Draws
 
 OUTSIDER = ""  # the label of a gene that is known to be in none of its family's curated groups
 
@@ -38,6 +41,18 @@ def curated(study, species):
         for gene in (line[1:].split()[0] for line in path.read_text().splitlines() if line[:1] == ">"):
             if species[gene] in judged and (path.stem, gene) not in unsure:
                 labels[path.stem][gene] = path.stem if (path.stem, gene) in members else OUTSIDER
+    return labels
+
+
+def simulated(study, store, ancestor):
+    """The same, from the true histories."""
+    truth, labels = Truth(study), {}
+    for family in store.families(draws=False):
+        tree = truth.tree(family, store.species.names)
+        founders = Draws(store.species.tree, [tree]).founders(store.species.names.index(ancestor))[0]
+        labels[family.name] = {
+            gene: top for gene, top in zip(family.genes, founders, strict=True) if top >= 0
+        }
     return labels
 
 
@@ -103,8 +118,12 @@ def main():
     arguments.trees.mkdir(parents=True, exist_ok=True)
 
     species = dict(rows(arguments.study / "mapping.tsv"))
-    labels, results = curated(arguments.study, species), Results(arguments.results)
+    results = Results(arguments.results)
     ancestor = results.species_tree().get_common_ancestor(arguments.node.split(","))
+    if (arguments.study / "truth/gene_trees.tsv").exists():
+        labels = simulated(arguments.study, results.store, ancestor.name)
+    else:
+        labels = curated(arguments.study, species)
     daughters = [set(child.get_leaf_names()) for child in ancestor.children]
     found = defaultdict(lambda: defaultdict(list))
     _, families, _, *members = results.groups(arguments.node).columns().values()

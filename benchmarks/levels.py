@@ -4,6 +4,9 @@ python benchmarks/levels.py {plain,varied,filter} FOLDER [--seeds N]
 
 `plain` data have no variation and no clock, and `varied` data every level. Studies are simulated into
 FOLDER, and those already there are used again. Run any study first, or the first time includes compiling.
+
+A Brier score rests on a few mistakes, so ratios of two are noisy. Each is therefore also given as expected
+under the true model's posterior, which averages over the mistakes that the same data could have held.
 """
 
 import argparse
@@ -15,16 +18,19 @@ from typing import Any
 
 import numpy as np
 import yaml
+from truth import Truth
 
 from reconcile import run_study, simulate_study
-from reconcile.model.reconciled import Reconciled
-from reconcile.results.calibration import Calibration, true_orthology
+from reconcile.model.reconciled import CERTAIN
+from reconcile.results.calibration import true_orthology
+from reconcile.results.pairs import Question, all_pairs
 from reconcile.store.reader import Store
-from reconcile.trees.newick import read_newick
 
 LEVELS = ("branch_rates", "family_rates", "clock")
 SIMPLE = dict.fromkeys(LEVELS, False)
-HARD = {"species": 12, "families": 40, "sites": 80, "duplications": 0.6, "losses": 0.7}
+# Many small DNA families: the most independent mistakes for the time.
+HARD = {"species": 8, "families": 500, "sites": 100, "duplications": 0.6, "losses": 0.7}
+SMALL = {"observed": {"min_genes": 4, "min_species": 1, "max_genes": 30}, "sequence_type": "dna"}
 VARIED = HARD | {"branch_sd": 0.5, "family_sd": 0.7}
 FILTERED = {"species": 16, "families": 400, "sites": 1000, "duplications": 0.4, "losses": 1.0}
 
@@ -55,39 +61,42 @@ def table(path: Path) -> np.ndarray:
     return np.genfromtxt(path, delimiter="\t", names=True)
 
 
-def brier_by_family(folder: Path, name: str) -> list[float]:
-    store, calibration = Store.open(folder / name), Calibration()
-    for line in (folder / "truth" / "gene_trees.tsv").read_text().splitlines():
-        family, newick = line.split("\t")
-        tree, posterior = read_newick(newick), store.family(family, draws=False)
-        inner = np.flatnonzero(~tree.is_leaf)
-        inner = inner if tree.parent[inner[-1]] < 0 else inner[::-1]
-        order = [*map(tree.names.index, posterior.genes), *inner]
-        parent = np.append(np.argsort(order), -1)[tree.parent[order]]
-        speciation = np.array([tree.tags(node)["D"] == "N" for node in order], np.int32)
-        known = Reconciled(parent, np.zeros(0, np.float32), speciation, 0, 0, np.zeros(0))
-        calibration.add(posterior, true_orthology(known))
-    return calibration.brier_by_family
+def brier_by_family(folder: Path, name: str, true_model: str) -> list[np.ndarray]:
+    """Each family's (realised, expected) score."""
+    truth, scores = Truth(folder), []
+    runs = (Store.open(folder / model).families(draws=False) for model in (name, true_model))
+    for family, reference in zip(*runs, strict=True):
+        (pairs,), (true_pairs,) = all_pairs(family), all_pairs(reference)
+        if len(pairs.first):
+            claimed = Question().levels(family, pairs) / CERTAIN
+            realised = (claimed - true_orthology(truth.tree(family))[pairs[:2]]) ** 2
+            first, second = true_pairs.orthology / CERTAIN
+            chance = (first + second) / 2
+            expected = (claimed - chance) ** 2 + chance * (1 - chance)
+            if name == true_model:  # judged by itself, a run would not pay for its own Monte Carlo error
+                expected += (first - second) ** 2 / 2
+            scores.append(np.mean([realised, expected], axis=1))
+    return scores
 
 
 def compare(root: Path, seeds: int, data: dict[str, object], models: dict[str, dict[str, bool]]) -> None:
-    """Each model's Brier score and time, against the first's on the same families."""
-    briers: dict[str, list[float]] = {name: [] for name in models}
-    seconds = dict.fromkeys(models, 0.0)
-    observed = {"min_genes": 4, "min_species": 1, "max_genes": 100}
+    """Each model's Brier score and time, against those of the first, which is the true one."""
+    briers: dict[str, list[np.ndarray]] = {name: [] for name in models}
+    seconds, first = dict.fromkeys(models, 0.0), next(iter(models))
     for seed in range(1, seeds + 1):
         folder = root / str(seed)
-        simulate(study_file(folder, "truth", seed, observed=observed, **data))
-        for name, model in models.items():
-            seconds[name] += run(study_file(folder, name, seed, observed=observed, model=model))
-            briers[name] += brier_by_family(folder, name)
-    first = next(iter(models))
+        simulate(study_file(folder, "truth", seed, **SMALL, **data))
+        for number, (name, model) in enumerate(models.items()):  # runs must not share their random numbers
+            seconds[name] += run(study_file(folder, name, 100 * seed + number, **SMALL, model=model))
+            briers[name] += brier_by_family(folder, name, first)
     weights = np.random.default_rng(0).standard_exponential((2000, len(briers[first])))
-    print("model\tbrier\tratio\tlow\thigh\tcpu_ratio")
+    print("model\tbrier\tratio\tlow\thigh\texpected_ratio\tlow\thigh\tcpu_ratio")
     for name, scores in briers.items():
-        ratios = np.quantile((weights @ scores) / (weights @ briers[first]), [0.025, 0.975])
-        figures = np.mean(scores) / np.mean(briers[first]), *ratios, seconds[name] / seconds[first]
-        print(name, f"{np.mean(scores):.4f}", *(f"{figure:.2f}" for figure in figures), sep="\t", flush=True)
+        ratios = np.mean(scores, axis=0) / np.mean(briers[first], axis=0)
+        bounds = np.quantile((weights @ scores) / (weights @ briers[first]), [0.025, 0.975], axis=0)
+        figures = *np.vstack([ratios, bounds]).T.ravel(), seconds[name] / seconds[first]
+        brier = np.mean(scores, axis=0)[0]
+        print(name, f"{brier:.4f}", *(f"{figure:.3f}" for figure in figures), sep="\t", flush=True)
 
 
 def measure_plain(root: Path, seeds: int) -> None:

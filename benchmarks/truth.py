@@ -1,0 +1,30 @@
+"""A simulated study's true histories, for the benchmarks that score against them."""
+
+from pathlib import Path
+
+import numpy as np
+
+from reconcile.model.reconciled import FamilyPosterior, Reconciled
+from reconcile.trees.newick import read_newick
+
+
+class Truth:
+    """Reads STUDY/truth/gene_trees.tsv: NHX, with D=Y on the duplications."""
+
+    def __init__(self, study: Path) -> None:
+        lines = (study / "truth" / "gene_trees.tsv").read_text().splitlines()
+        self.newick = dict(line.split("\t") for line in lines)
+
+    def tree(self, family: FamilyPosterior, branches: tuple[str, ...] = ()) -> Reconciled:
+        """With the family's order of genes, and children before parents.
+
+        `branches` names the species nodes of the S= tags. Without them a position gives only the event.
+        """
+        tree = read_newick(self.newick[family.name])
+        order = [*map(tree.names.index, family.genes), *np.flatnonzero(~tree.is_leaf)[::-1]]
+        parent = np.append(np.argsort(order), -1)[tree.parent[order]].astype(np.int32)
+        position = [
+            (2 * branches.index(tags["S"]) if branches else 0) + (tags.get("D") != "Y")
+            for tags in map(tree.tags, order)
+        ]
+        return Reconciled(parent, np.zeros(0, np.float32), np.array(position, np.int32), 0, 0, np.zeros(0))
