@@ -3,9 +3,9 @@
     python benchmarks/groups.py STUDY RESULTS --node Homo_sapiens,Drosophila_melanogaster --trees FOLDER
 
 STUDY holds alignments/, mapping.tsv, and truth/refog_members.tsv (Orthobench) or truth/homeodb_families.tsv
-(HomeoDB), or it is one of `reconcile simulate`. FastTree's trees are kept in FOLDER. Pairs of genes that share
-a group are scored, each curated group's divided by its size less one, as Orthobench does so that large groups
-do not decide.
+(HomeoDB), or it is one of `reconcile simulate`. FastTree's trees are kept in FOLDER. Pairs of genes that
+share a group are scored, each curated group's divided by its size less one, as Orthobench does so that large
+groups do not decide.
 """
 
 import argparse
