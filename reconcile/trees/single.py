@@ -2,11 +2,16 @@
 
 An inner edge of no length says nothing. An edge of weak support is only a preference: a tree's weight is
 the product of the odds of the weak edges that it keeps. Every other edge is taken as certain.
+
+Those odds are the price of one more change in the sites behind the edge. A tree that shuffles the edge's two
+sides needs a further change for each fork with genes of both in all three directions, and pays for each.
+Otherwise the prior could deal out the genes of a weakly supported tree as it pleased.
 """
 
 import numpy as np
 
-from reconcile.arrays import Flags, Indices
+from reconcile.arrays import Flags, Floats, Indices
+from reconcile.compiled import kernel
 from reconcile.trees.clades import CladeGraph, CladeTable
 from reconcile.trees.forest import Forest
 from reconcile.trees.forks import Codes, read_forks
@@ -58,14 +63,46 @@ def single_tree_graph(forest: Forest, genes: Codes, gene_species: Indices, guide
 
     table = CladeTable(genes, np.concatenate(found))
     # Support is read as the chance of an edge against its two alternatives together.
-    odds = np.maximum(2 * support[weak] / (1 - support[weak]), 1.0)
+    log_odds = np.log(np.maximum(2 * support[weak] / (1 - support[weak]), 1.0), dtype=float)
+    parts = np.zeros((table.size, 2), np.int32)
+    parts[table.joined] = table.sides[:, [[1, 2], [0, 2], [0, 1]]]
     measured = (length > 0) & ~absent & (nodes < len(parent) - 1)
     return table.graph(
-        np.zeros(len(table.sides)),
-        table.by_edge(below[weak], np.log(odds)),
+        -_shuffling_prices(parent.copy(), nodes[weak].astype(np.int32), log_odds, parts, table.sides),
+        table.by_edge(below[weak], log_odds),
         table.by_edge(below[measured], length[measured]),
         gene_species,
     )
+
+
+@kernel
+def _shuffling_prices(
+    parent: Indices, edges: Indices, log_odds: Floats, parts: Indices, sides: Indices
+) -> Floats:
+    """[fork] the summed log odds of the `edges` that have genes of both their sides in each of its `sides`.
+
+    `parts` is one split of each clade, and (0, 0) for a gene. Edges are taken 63 at a time, as bits.
+    """
+    prices, above = np.zeros(len(sides)), np.zeros(len(parent), np.int64)
+    some, every = np.zeros(len(parts), np.int64), np.zeros(len(parts), np.int64)  # of a clade is below it
+    for first in range(0, len(edges), 63):
+        above.fill(0)
+        for bit in range(min(63, len(edges) - first)):
+            above[edges[first + bit]] = 1 << bit
+        for node in range(len(parent) - 2, -1, -1):
+            above[node] |= above[parent[node]]
+        for clade in range(len(parts) - 1):
+            left, right = parts[clade, 0], parts[clade, 1]
+            some[clade] = above[clade] if left == right else some[left] | some[right]
+            every[clade] = above[clade] if left == right else every[left] & every[right]
+        for fork in range(len(sides)):
+            mixed, edge = -1, first
+            for side in range(3):
+                mixed &= some[sides[fork, side]] & ~every[sides[fork, side]]
+            while mixed:
+                prices[fork] += log_odds[edge] * (mixed & 1)
+                mixed, edge = mixed >> 1, edge + 1
+    return prices
 
 
 def _collapse(parent: Indices, removed: Flags) -> Indices:

@@ -201,6 +201,33 @@ def test_a_tree_of_weak_edges_holds_itself_and_keeps_its_strong_edge():
     assert contains(graph, genes, frozenset("CI"))
 
 
+def test_a_fork_pays_for_each_weak_edge_whose_sides_it_shuffles():
+    random = np.random.default_rng(3)
+    tree = random_tree([f"{SPECIES.tips[number % 11]}{number}" for number in range(70)], random)
+    everything, log_odds = genes_in(tree), {}
+
+    def written(node):
+        if isinstance(node, str):
+            return node
+        support = round(random.uniform(0.4, 0.9), 2)
+        log_odds[genes_in(node)] = math.log(2 * support / (1 - support))
+        return f"({','.join(map(written, sorted(node, key=newick_of)))}){support}"
+
+    graph, genes = graph_of(f"(Ax,Bx,{written(tree)});", SPECIES)
+    everything |= {"Ax", "Bx"}
+    members, paid = [frozenset([gene]) for gene in genes], 0
+    for clade in range(len(genes), len(graph.length) - 1):
+        for split in range(graph.first[clade], graph.first[clade + 1]):
+            left, right = (members[part] for part in graph.parts[split])
+            sides = left, right, everything - left - right
+            price = sum(odds for edge, odds in log_odds.items() if all(s & edge and s - edge for s in sides))
+            kept = log_odds.get(left | right, log_odds.get(sides[2], 0.0))
+            assert math.isclose(graph.log_weight[split], kept - price, abs_tol=1e-4)
+            paid += price > 0
+        members.append(left | right)
+    assert paid > 100
+
+
 def test_the_graph_of_a_huge_star_grows_with_its_genes():
     genes = [f"{SPECIES.tips[number % 11]}{number}" for number in range(10_000)]
     assert len(graph_of(f"({','.join(genes)});", SPECIES)[0].parts) < 50 * len(genes)
