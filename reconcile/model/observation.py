@@ -38,25 +38,31 @@ class Observation:
         self.can_pass = clade_sizes(species) >= observed.min_species
         self.window = size_window(observed.min_genes, observed.max_genes, len(missing))
         self.room = generating_room(len(species.parent), self.window)
+        # Each point costs far more in the limit on species, which may leave that on genes nothing to do.
+        fewest = observed.min_genes if observed.min_genes > observed.min_species else 1
+        self._species_window = size_window(fewest, observed.max_genes, len(missing))
 
     def chances(self, rates: Floats) -> Chances:
         """`rates` is [(duplication, loss), branch], times duration and before a class's multiplier."""
-        right_size, factors, used = size_chances(
-            self.species, self.missing, self.window, rates, self.multipliers, self.room
-        )
+        model = (rates, self.multipliers, self.room)
+        right_size, factors, used = size_chances(self.species, self.missing, self.window, *model)
         if self.observed.min_species <= 1:
             return Chances(right_size, right_size)
+        sized = right_size
+        if self._species_window.lower != self.window.lower:
+            sized, _, used = size_chances(self.species, self.missing, self._species_window, *model)
         floor = RAREST * np.maximum(1.0 - factors[:, :, 2], 1e-14)
         with np.errstate(invalid="ignore", over="ignore"):  # at absurd rates the tables overflow
             too_few = np.fmax(self._too_few_species(factors, used), 0.0)
-        passing = np.maximum(right_size - too_few, floor)
+        passing = np.maximum(sized - too_few, floor)
         return Chances(right_size, passing * self.can_pass)
 
     def _too_few_species(self, factors: Floats, used: Floats) -> Floats:
         """The chance of the right size but too few species."""
-        points, weights = np.append(self.window.points, 1.0), np.append(self.window.weights, 1.0)
+        window = self._species_window
+        points, weights = np.append(window.points, 1.0), np.append(window.weights, 1.0)
         wanted = np.arange(len(points)) < used[:, None]
-        wanted[:, -1] = used == self.window.lower  # z = 1 stands in for an upper limit out of reach
+        wanted[:, -1] = used == window.lower  # z = 1 stands in for an upper limit out of reach
         lane_class, lane_point = np.nonzero(wanted)
         by_branch = factors.transpose(1, 2, 0)
         terms = []

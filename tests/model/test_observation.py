@@ -22,7 +22,8 @@ def chances(tips, observed, duplication=0.4, loss=0.5, lacking=0.2):
 
 
 @pytest.mark.parametrize(
-    "observed", [(1, 1, 1), (1, 1, 6), (4, 1, 20), (15, 1, 31), (1, 2, 6), (4, 3, 7), (4, 5, 10), (1, 6, 11)]
+    "observed",
+    [(1, 1, 1), (1, 1, 6), (4, 1, 20), (15, 1, 31), (1, 2, 6), (4, 3, 7), (4, 5, 10), (1, 6, 11), (5, 5, 9)],
 )
 def test_small_limits_are_exact(observed):
     fast, slow = chances(6, Observed(*observed))
