@@ -94,6 +94,10 @@ def any_cousin(tree: GeneTree, node: int, random: Generator) -> int:
 def any_paralog(guide: Guide, tree: GeneTree, node: int, random: Generator) -> int:
     """Another node with the same species ancestor. Swapping two such nodes changes no ancestor."""
     ancestor, count = guide.sketch.ancestor, 0
+    for _ in range((len(tree.parent) - 500) // 16):  # in a giant, guessing finds one sooner than listing
+        other = int(random.random() * len(tree.parent))
+        if ancestor[other] == ancestor[node] and other != node:
+            return other
     for other in range(len(tree.parent)):
         guide.sketch.candidates[count] = other
         count += (ancestor[other] == ancestor[node]) & (other != node)

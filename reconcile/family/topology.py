@@ -23,6 +23,7 @@ from reconcile.trees.edits import Journal, forget, list_changed, swap_spares, ta
 from reconcile.trees.gene import GeneTree, next_in_preorder, root_of, sister_of
 
 _LEFT_NNI, _RIGHT_NNI, _COUSINS, _PARALOGS, _REGRAFT, _TURN, _ROOT = range(7)
+_MOST_ROOTS = 25.0  # tried in a tour; each scores every edge
 
 
 @inline
@@ -32,7 +33,8 @@ def _propose(
     if move == _REGRAFT:
         return propose_regraft(guide, tree, journal, node, random)
     if move >= _TURN:
-        if random.random() > (0.5 if move == _TURN else min(0.5, 5.0 / len(tree.parent) + 0.02)):
+        roots = min(5.0 + 0.02 * len(tree.parent), _MOST_ROOTS)
+        if random.random() > (0.5 if move == _TURN else min(0.5, roots / len(tree.parent))):
             return NO_MOVE
         return propose_turn(guide, tree, journal, node if move == _TURN else root_of(tree), random)
     carried = move <= _RIGHT_NNI or random.random() < 0.5
