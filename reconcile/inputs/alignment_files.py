@@ -16,6 +16,7 @@ from reconcile.inputs.files import MEGABYTE, read_text
 Records = list[tuple[str, str]]  # labels and sequences
 
 _MAX_RECORDS = 10 * MAX_GENES  # up to here they are counted, for the message
+_PATIENCE = 10  # reads past the end of a text
 _SIGNATURES = {
     "fasta": r">",
     "nexus": r"#NEXUS",
@@ -59,25 +60,52 @@ def _fasta(text: str) -> Records:
     records = list(islice(SimpleFastaParser(lines), _MAX_RECORDS + 1))
     if len(records) > _MAX_RECORDS:
         raise ValueError(f"it has over {_MAX_RECORDS:,} sequences, and a family's limit is {MAX_GENES:,}")
+    rows = [letters for _, letters in records]
+    dots = sum(row.count(".") for row in rows[1:])
+    if rows[0].isupper() and "." not in rows[0] and 2 * dots > sum(map(len, rows[1:])):
+        raise ValueError(
+            "its dots may be gaps or, as MEGA can write them, the first sequence's residues. "
+            "Write the residues out, and gaps as -"
+        )
     return [(label, letters.replace("\t", "")) for label, letters in records]
 
 
 def _nexus(text: str) -> Records:
-    from Bio.Nexus.Nexus import Nexus
+    from unittest.mock import patch
 
-    class Verbatim(Nexus):
+    from Bio.Nexus import Nexus
+
+    class Verbatim(Nexus.Nexus):
         """Leaves the letters to us: Biopython refuses U, J and O, and can loop on a match character."""
 
         valid_characters = property(lambda _: string.printable, lambda *_: None)  # type: ignore[assignment]
         matchchar = property(lambda _: None, lambda self, mark: setattr(self, "same", mark))  # type: ignore[assignment]
 
+    class Finite(Nexus.CharBuffer):
+        """Biopython reads on for ever after a quote that is never closed."""
+
+        reads_at_end = 0
+
+        def __next__(self) -> str | None:
+            self.reads_at_end += not self.buffer
+            if self.reads_at_end > _PATIENCE:
+                raise ValueError("a quote is never closed")
+            return super().__next__()
+
+    text = re.sub(r"(?im)^#(?!nexus)[^\n\[\]]*+$", "", text)  # remarks, which most programs allow
+    text = re.sub(r"\{([A-Za-z]++)\}", r"(\1)", text)  # one site's possible letters
     blocks = re.split(r"(?i)(?<=;)\s*+end(?:block)?\s*+;", text)
     matrices = [at for at, block in enumerate(blocks) if re.search(r"(?i)[;\]]\s*+matrix\s", block)]
     if len(matrices) != 1:
         raise ValueError("it holds several matrices" if matrices else "it holds no matrix of sequences")
     if not re.search(r"(?i)datatype\s*+=\s*+(dna|rna|nucleotide|protein)", blocks[matrices[0]]):
         raise ValueError("its format line gives no datatype of DNA, RNA or protein")
-    nexus = Verbatim(io.StringIO("\nend;".join([*blocks[: matrices[0] + 1], ""])))
+    if layout := re.search(r"(?i)\s(nolabels|transpose)[\s;]", blocks[matrices[0]]):
+        raise ValueError(f"its matrix is laid out with {layout[1]}. Save it as FASTA")
+    with patch.object(Nexus, "CharBuffer", Finite):
+        nexus = Verbatim(io.StringIO("\nend;".join([*blocks[: matrices[0] + 1], ""])))
+    if not nexus.matrix:
+        raise ValueError("its matrix is cut short, or a quote is never closed")
     pairs = zip(nexus.unaltered_taxlabels, nexus.taxlabels, strict=True)  # which differ where names repeat
     return _like_first([(label, str(nexus.matrix[key])) for label, key in pairs], vars(nexus)["same"])
 
@@ -92,10 +120,23 @@ def _like_first(records: Records, mark: str | None) -> Records:
     ]
 
 
+class _Lines(io.StringIO):
+    """Biopython waits for ever for the first row of a Clustal file that has none."""
+
+    reads_at_end = 0
+
+    def readline(self, size: int = -1) -> str:  # type: ignore[override]
+        line = super().readline(size)
+        self.reads_at_end += not line
+        if self.reads_at_end > _PATIENCE:
+            raise ValueError("it is cut short")
+        return line
+
+
 def _read(text: str, format_name: str) -> Records:
     from Bio import AlignIO
 
-    alignments = list(AlignIO.parse(io.StringIO(text), format_name))
+    alignments = list(AlignIO.parse(_Lines(text), format_name))
     if len(alignments) != 1:
         raise ValueError(f"it holds {len(alignments)} alignments, and a family needs one")
     return [(row.id, str(row.seq)) for row in alignments[0]]
@@ -114,7 +155,10 @@ def _phylip(text: str) -> Records:
                 return records
             fitting.setdefault(tuple(sequence for _, sequence in records), records)
     if not fitting:
-        raise ValueError(f"it does not hold {genes} sequences of {sites} sites, as its first line says")
+        raise ValueError(
+            f"it does not hold {genes} sequences of {sites} sites, as its first line says, and nothing else. "
+            "Correct that line, or remove any notes and position numbers"
+        )
     # Sequential and interleaved readings can both add up, one by taking names for residues.
     margin = {line.split()[0] for line in lines if not line[0].isspace()}
     plausible = [

@@ -29,12 +29,15 @@ class Folder:
             else:
                 file.write_bytes(content.encode() if isinstance(content, str) else content)
 
-    def load(self, files=None, **keys):
-        """`keys` are set in the study file, or taken out of it with None."""
-        self.write(files or {})
+    def set_keys(self, keys):
+        """Each is set in the study file, or taken out of it with None."""
         if keys:
             keys = dict(line.split(": ") for line in FILES["study.yaml"].splitlines()) | keys
             self.write({"study.yaml": "".join(f"{k}: {v}\n" for k, v in keys.items() if v is not None)})
+
+    def load(self, files=None, **keys):
+        self.write(files or {})
+        self.set_keys(keys)
         return load_study(read_settings(self.path / "study.yaml"))
 
     def refusal(self, files=None, **keys):

@@ -52,6 +52,12 @@ def test_nucleotide_codes(folder):
     assert (family.states, family.residues[0, :8].tolist()) == (4, [1, 2, 4, 8, 5, 10, 15, 15])
 
 
+def test_nexus_with_a_remark_and_sets_of_letters(folder):
+    text = "#NEXUS\n# ours\nbegin data; dimensions ntax=2 nchar=3; format datatype=dna;\n"
+    study = folder.load({ONE: text + "matrix\nh1 A{CG}T\np1 A(AG)T\n;\nend;\n", TWO: None})
+    assert read_letters(study.families[0])[1].tobytes() == b"ASTART"
+
+
 def test_a_short_peptide_of_nucleotide_letters_follows_the_study(folder):
     assert read_family(folder.load({TWO: ">h2\nGATTACA\n>m2\nGATTACA\n"}).families[1]).states == 20
     assert read_family(folder.load({ONE: f">h1\n{DNA}\n>p1\n{DNA}\n"}).families[1]).states == 4
@@ -84,6 +90,11 @@ def test_a_gene_with_no_residues_is_set_aside(folder, empty):
         ("999999999 999999999\nh1 MKFE\n", "does not hold 999999999 sequences"),
         ("#NEXUS\nbegin trees;\nend;\n", "no matrix"),
         ("", "is empty"),
+        ("CLUSTAL W (1.81)\n\n", "cut short"),
+        (FORMATS["nexus"].replace("'p1' MKV", "'p1 MKV"), "a quote is never closed"),
+        (FORMATS["nexus"].replace("'p1'", "'p1"), "a quote is never closed"),
+        (FORMATS["nexus"].replace("interleave", "transpose"), "laid out with transpose"),
+        (">h1\nMKVLEF\n>p1\n....D.\n", "its dots may be gaps or"),
     ],
 )
 def test_a_fault_in_a_family_skips_only_it(folder, text, reason):
