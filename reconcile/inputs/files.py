@@ -45,9 +45,9 @@ def _read_bytes(path: Path, limit: int) -> bytes:
         return stream.read()
 
 
-def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, one at a time, without their leading space."""
+def numbered_lines(text: str, content: re.Pattern[str] = _LINE) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, one at a time, and by default without their leading space."""
     number, at = 1, 0
-    for line in _LINE.finditer(text):
+    for line in content.finditer(text):
         number, at = number + text.count("\n", at, line.start()), line.end()
         yield number, line[0]

@@ -7,13 +7,13 @@ from itertools import chain, islice
 from pathlib import Path
 
 from reconcile.errors import InputError
-from reconcile.inputs.files import numbered_lines, read_text
 from reconcile.inputs.names import Names, loose
 from reconcile.inputs.tables import Row, read_rows
 
 _SPECIES_HEADING = re.compile(r"#?(species|taxon|organism|genome)(_?(name|id))?")
 _GENE_HEADING = re.compile(r"#?(gene|protein|sequence|seq)s?(_?(name|id))?")
-_ORTHOFINDER_HEADINGS = ("Orthogroup", "HOG", "OG", "Gene Tree Parent Clade")
+_ORTHOFINDER_HEADINGS = ("orthogroup", "hog", "og", "gene tree parent clade")
+_DECISIVE = 1000  # outweighs all other rows in the choice of a separator
 
 
 class GeneTable:
@@ -46,25 +46,32 @@ class GeneTable:
 
 
 def _pairs(path: Path, species: Names | None, genes: Names) -> Iterator[tuple[str, str]]:
-    def fits(cells: list[str]) -> bool:
+    def fits(cells: list[str]) -> int:
+        if _heads_orthogroups(cells):
+            return _DECISIVE
         if species is not None:
             return any(species.readings(cell) for cell in (*cells[:8], " ".join(cells[1:])))
         return len(cells) == 2 or any(cell in genes.names for cell in cells)
 
     rows, separator = read_rows(path, fits)
     head = list(islice(rows, 1000))
-    if head and head[0][1][:1] in (["Orthogroup"], ["HOG"]) and not _headings(head):
-        yield from _orthofinder_pairs(path)
+    headers = [at for at, (_, cells) in enumerate(head[:10]) if _heads_orthogroups(cells)]
+    if headers and separator != " " and not _headings(head):
+        yield from _orthofinder_pairs(head[headers[-1]][1], chain(head[headers[-1] + 1 :], rows))
         return
     gene_column, species_column = _headings(head) or _columns([cells for _, cells in head], species, genes)
     for _, cells in chain(head, rows):
-        if len(cells) == 1:  # a row typed with a space among rows with tabs
+        if cells and not any(cells[1:]):  # a row typed with a space among rows with tabs
             cells = cells[0].split(maxsplit=1)
         if len(cells) <= max(gene_column, species_column):
             continue
-        gene, name = cells[gene_column], cells[species_column]
+        gene, name = cells[gene_column].removeprefix(">"), cells[species_column]
+        if not gene or not name:
+            continue
         if separator == ":" and species_column == 0:
-            yield from ((link.strip(), name) for link in ":".join(cells[1:]).split(";") if link.strip())
+            links = ":".join(cells[1:])
+            links = links if ";" in links else links.replace(",", ";")  # ASTRAL's form
+            yield from ((link.strip(), name) for link in links.split(";") if link.strip())
         elif separator == " " and species_column == 1 and not (species and species.readings(name)):
             yield gene, " ".join(cells[1:])
         else:
@@ -88,7 +95,7 @@ def _columns(rows: list[list[str]], species: Names | None, genes: Names) -> tupl
     species_hits: Counter[int] = Counter()
     for cells in rows:
         for column, cell in enumerate(cells[:8]):
-            gene_hits[column] += cell.partition(";")[0] in genes.names
+            gene_hits[column] += cell.removeprefix(">").partition(";")[0] in genes.names
             species_hits[column] += bool(species and species.readings(cell))
     if not any(species_hits.values()):
         gene_column = max(range(8), key=gene_hits.__getitem__)
@@ -97,13 +104,15 @@ def _columns(rows: list[list[str]], species: Names | None, genes: Names) -> tupl
     return max((c for c in range(8) if c != species_column), key=gene_hits.__getitem__), species_column
 
 
-def _orthofinder_pairs(path: Path) -> Iterator[tuple[str, str]]:
+def _heads_orthogroups(cells: list[str]) -> bool:
+    return len(cells) > 2 and cells[0].lower() in _ORTHOFINDER_HEADINGS[:2]
+
+
+def _orthofinder_pairs(header: list[str], rows: Iterable[Row]) -> Iterator[tuple[str, str]]:
     """A column a species. Alignments and trees may put the species before a gene's name."""
-    rows = (line.split("\t") for _, line in numbered_lines(read_text(path)) if "\t" in line)
-    header = [name.strip() for name in next(rows, [])]
-    for row in rows:
+    for _, row in rows:
         for name, cell in zip(header, row, strict=False):
-            if name not in _ORTHOFINDER_HEADINGS:
+            if name and name.lower() not in _ORTHOFINDER_HEADINGS:
                 prefix = re.sub(r"[. ]", "_", name)
-                for gene in filter(str.strip, cell.strip('"').split(", ")):
+                for gene in filter(str.strip, cell.split(", ")):
                     yield from ((start + gene.split()[0], name) for start in ("", f"{prefix}_"))

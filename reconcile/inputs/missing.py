@@ -12,6 +12,8 @@ from reconcile.inputs.problems import SHOWN
 from reconcile.inputs.tables import read_rows
 
 _HEADING = re.compile("missing|fraction", re.IGNORECASE)
+_COMPLETENESS = re.compile("(?<!in)complete|present|found", re.IGNORECASE)
+_PERCENT = re.compile("%|percent|pct", re.IGNORECASE)
 _NUMBER = re.compile(r"([-+\u2212]?(?:\d++(?:[.,]\d*+)?|[.,]\d++)(?:[eE][-+]?\d++)?)\s*+(%?)")
 
 
@@ -20,9 +22,9 @@ def read_missing(path: Path, species: Names) -> tuple[dict[str, float], list[str
     rows, separator = read_rows(path, lambda cells: not all(math.isnan(_fraction(cell)) for cell in cells))
     fractions: dict[str, float] = {}
     faults, strangers = [], {}
-    column = None  # of the fractions, where a header says
+    column, heading, wide = None, "", False  # of the fractions, where a header says
     for line, cells in rows:
-        if len(cells) == 1 or separator == " ":  # typed with spaces, which a name may hold too
+        if not any(cells[1:]) or separator == " ":  # typed with spaces, which a name may hold too
             cells = " ".join(cells).replace(" %", "%").rsplit(maxsplit=1)
         where = f"{path}, line {line}"
         name = next((cell for cell in cells if species.readings(cell)), None)
@@ -30,18 +32,27 @@ def read_missing(path: Path, species: Names) -> tuple[dict[str, float], list[str
         if name is None:
             headings = [place for place, cell in enumerate(cells) if _HEADING.search(cell)]
             if numbers and len(cells) > 1 and 0 <= _fraction(numbers[-1]) < 100:
-                strangers[where] = next((cell for cell in cells if cell not in numbers), cells[0])
-            elif len(cells) > 2 and len(headings) == 1:
-                column = headings[0]
+                strangers[where] = next((cell for cell in cells if cell and cell not in numbers), cells[0])
+            elif len(cells) > 1 and not fractions:
+                heading = cells[headings[0]] if len(headings) == 1 else " ".join(cells)
+                column = headings[0] if len(cells) > 2 and len(headings) == 1 else None
             continue
-        if column is not None and len(numbers) > 1:
-            numbers = cells[column : column + 1]
+        wide = wide or len(numbers) > 1 or "" in cells
+        if column is not None and wide:
+            numbers = cells[column : column + 1] or [""]
         text = " ".join(numbers or (cell for cell in cells if cell is not name))
         readings, value = species.readings(name), _fraction(text)
         if len(readings) > 1:
             faults.append(f"{where}: {species.why_not(name)}. Spell it as the species tree does.")
         elif math.isnan(value):
             faults.append(f"{where}: {name} has {text[:80]!r}. Give one number for it, such as 0.05.")
+        elif value > 0.5 and _COMPLETENESS.search(heading) and "missing" not in heading.lower():
+            faults.append(f"{where}: {name} {text} stands under {heading!r}. Give the share that is missing.")
+        elif 0 < value < 1 and _PERCENT.search(heading) and "%" not in text:
+            faults.append(
+                f"{where}: {name} {text} under {heading!r} may be a fraction or a percentage. "
+                f"Write {text}%, or head the column `missing`."
+            )
         elif not 0 <= value < 1:
             remedy = "Divide percentages by 100." if 1 <= value < 100 else "Correct it."
             faults.append(f"{where}: {name} {text} is not a fraction from 0 up to below 1. {remedy}")

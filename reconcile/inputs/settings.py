@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+import warnings
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
@@ -61,8 +62,9 @@ def _keyword(value: Any) -> Any:
 
 def _gene_pattern(pattern: str) -> str:
     try:
-        groups = re.compile(pattern).groups
-    except (re.error, RecursionError, OverflowError) as error:
+        with warnings.catch_warnings(action="error"):  # as for [[:alpha:]], which Python reads otherwise
+            groups = re.compile(pattern).groups
+    except (re.error, Warning, RecursionError, OverflowError) as error:
         raise ValueError(f"is not a regular expression: {error}") from error
     if groups != 1:
         raise ValueError("needs exactly one (group), around the species' name")
@@ -225,14 +227,15 @@ def read_settings(path: Path | str) -> Settings:
     try:
         # Every value stays text until the schema types it, or YAML would read the species NO as false,
         # the account 0123 as 83, and 23:00:00 as a number.
-        document = yaml.compose(read_text(path, MEGABYTE).replace("\N{NO-BREAK SPACE}", " "), yaml.BaseLoader)
+        text = read_text(path, MEGABYTE).replace("\N{NO-BREAK SPACE}", " ").expandtabs(4)
+        document = yaml.compose(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else path
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
         raise InputError(
-            f"{where}: not valid YAML: {cause}. Indent with spaces, and put quotes around a value that "
-            "starts with * or holds a colon."
+            f"{where}: not valid YAML: {cause}. Put a space after each key's colon, and quotes around a "
+            "value that starts with * or holds a colon."
         ) from error
     if not isinstance(document, yaml.MappingNode):
         raise InputError(f"{path}: not a study file of `key: value` lines. `reconcile init` writes one.")

@@ -21,6 +21,7 @@ from reconcile.trees.species import Species, species_tree
 MAX_SPECIES = 1000
 
 _CLADE_NAME = re.compile(r"[^\W\d_][\w .+-]*")  # and so neither a support nor a calibration
+_DECIMAL_COMMA = re.compile(rb":(\d++,\d++)[,);]")
 _ANOTHER_TREE = re.compile(rb"\s*+(\[[^\[\]]*+\]\s*+)*+\(")
 
 
@@ -33,6 +34,8 @@ def read_species(path: Path) -> Species:
 def read_species_tree(path: Path) -> Tree:
     """The file's tree, which may be unrooted or unresolved."""
     text = read_tree_text(path, read_text(path, 50 * MEGABYTE))
+    if length := _DECIMAL_COMMA.search(text.newick):
+        raise InputError(f"{path}: the length {length[1].decode()} has a decimal comma. Write a point.")
     try:
         tree, end = read_next(text.newick)
         for _ in range(100):  # a longer sample of one topology is that topology

@@ -53,7 +53,8 @@ def read_trees(paths: tuple[Path, ...], burn_in: float | None) -> Trees:
         try:
             runs.append(_parse(trees, share, runs[0].labels if runs else None))
         except NewickError as error:
-            raise InputError(f"{path}, {error}.") from error
+            mixed = " Give each family a file, or all a table of `family` and `tree`."
+            raise InputError(f"{path}, {error}.{mixed * ('first tree' in error.cause)}") from error
     forest = Forest(*map(np.concatenate, zip(*(run.forest for run in runs if run.forest), strict=True)))
     return Trees(runs[0].labels, forest, None, sum(run.read for run in runs), trees.from_mcmc)
 
@@ -93,7 +94,9 @@ def _tree_table(path: Path, *_version: int) -> dict[str, list[tuple[int, str]]]:
             started, rest = True, cells[tree_at:] or [""]
             # Without quotes, a tree's own commas or spaces split it too.
             tree = rest[0] if separator == "\t" or rest[0].endswith(";") else separator.join(rest)
-            families.setdefault(cells[min(name_at, len(cells) - 1)], []).append((line, tree))
+            if not (name := cells[min(name_at, len(cells) - 1)]):
+                raise InputError(f"{path}, line {line}: the row names no family. Name it.")
+            families.setdefault(name, []).append((line, tree))
     return families
 
 

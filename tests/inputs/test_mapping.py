@@ -70,6 +70,10 @@ def test_names_are_first_words_unless_only_whole_headers_differ(folder):
     [
         "Homo_sapiens:h1;h2\nPan:p1\nMus:m1;m2\nGallus:g1\n",
         "Orthogroup\tPan\tMus\tGallus\tHomo sapiens\nOG1\tp1 a kinase\tm1, m2\tg1\th1\nOG2\t\t\t\th2\n",
+        'Ours\n"ORTHOGROUP";Pan;Mus;Gallus;Homo sapiens\nOG1;p1;"m1, m2";g1;h1\nOG2;;;;h2\n',
+        "Homo_sapiens:h1,h2\nPan:p1\nMus:m1,m2\nGallus:g1\n",
+        ">h1 Homo_sapiens\n>p1 Pan\n>m1 Mus\n>g1 Gallus\n>h2 Pan\n>m2 Mus\n",
+        "gene,note,species,hit\nh1,x,Homo_sapiens,Mus\np1,,Pan,Mus\nm1,,Mus,\ng1,,Gallus,Pan\nh2,,Pan,\nm2,,Mus,\n",
         "family,species,gene\n1,Homo_sapiens,h1\n1,Pan,p1\n1,Mus,m1\n1,Gallus,g1\n2,Mus,m2\n2,Pan,h2\n3,Danio,d\n",
     ],
 )
@@ -96,6 +100,11 @@ def test_no_gene_is_dropped_or_guessed(folder, old, new, cause):
     assert cause in folder.refusal(
         {"mapping.tsv": (folder.path / "mapping.tsv").read_text().replace(old, new)}
     )
+
+
+def test_an_empty_cell_does_not_take_the_value_beside_it(folder):
+    text = (folder.path / "mapping.tsv").read_text().replace("\n", "\tMus\n").replace("Pan", "")
+    assert "p1 is not in mapping.tsv" in folder.refusal({"mapping.tsv": "gene\tspecies\thit\n" + text})
 
 
 def test_with_no_tree_names_are_split_only_where_one_way_fits(folder):

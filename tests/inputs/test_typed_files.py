@@ -4,6 +4,9 @@ import gzip
 
 import pytest
 
+from reconcile import run_study
+from tests.support.tiny_study import FAMILIES, tables, write_study
+
 SAVINGS = {
     "windows": lambda text: text.replace("\n", "\r\n"),
     "old mac": lambda text: text.replace("\n", "\r"),
@@ -27,6 +30,8 @@ TABLES = {
     "reversed": lambda text: "".join("{1}\t{0}\n".format(*row.split("\t")) for row in text.splitlines()),
     "another column": lambda text: text.replace("\n", "\tchecked\n"),
     "letter case": str.upper,
+    "padded with tabs": lambda text: text.replace("\t", "\t\t", 1),
+    "an empty first column": lambda text: "".join(f"\t{row}\n" for row in text.splitlines()),
 }
 MISSING = {"missing.tsv": "Homo_sapiens\t0.25\nMus\t0.05\n"}
 
@@ -69,6 +74,10 @@ def test_a_mapping_with_no_species_tree_to_go_by(folder, saving):
         ("Mus,0,35\n", "Mus has '0 35'"),
         ("Pan\t0.1\nMus\tn/a\n", "line 2: Mus has 'n/a'"),
         ("Mus\t0.1\nmus\t0.2\n", "a second, different value"),
+        ("species,missing,duplicated\nPan,0.2,0.1\nMus,,0.3\n", "line 3: Mus has ''"),
+        ("note\tspecies\tmissing\tn\nx\tPan\t0.2\t0\n\tMus\t\t0.3\n", "line 3: Mus has ''"),
+        ("species\tBUSCO complete\nMus\t95%\n", "Give the share that is missing"),
+        ("species,missing (%)\nMus,0.5\n", "may be a fraction or a percentage"),
         ("Mus\t0.1\nGalus\t0.2\n", "'Galus' is no species, and 'Gallus' has no row"),
     ],
 )
@@ -76,7 +85,17 @@ def test_missing_fractions_are_never_guessed(folder, text, cause):
     assert cause in folder.refusal({"missing.tsv": text}, missing="missing.tsv")
 
 
-@pytest.mark.parametrize("text", ["Pan\t12.5%\n", "species,genes,missing\nPan,20000,0.125\nDanio,3,0.5\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Pan\t12.5%\n",
+        "species,genes,missing\nPan,20000,0.125\nDanio,3,0.5\n",
+        '"","species","missing"\n"1","Pan",0.125\n',
+        "species\tmissing\n1\tPan\t0.125\n",
+        "\tspecies\tmissing\n0\tPan\t0.125\n",
+        "species,Complete,Missing\nPan,80%,12.5%\n",
+    ],
+)
 def test_missing_fractions_that_say_what_they_are(folder, text):
     assert folder.load({"missing.tsv": text}, missing="missing.tsv").missing.tolist() == [0, 0.125, 0, 0]
 
@@ -85,10 +104,55 @@ def test_missing_fractions_that_say_what_they_are(folder, text):
     ("content", "cause"),
     [
         ("(a,\nb\xe9);".encode("cp1252"), "line 2: not UTF-8"),
+        ("((Homo_sapiens:1,5,Pan:1,25):2,(Mus:3,Gallus:7));", "1,5 has a decimal comma"),
         (gzip.compress(b"(a,b);" * 99)[:-12], "damaged or cut short"),
         (gzip.compress(b" " * (51 << 20), 1), "more than 50 MB"),
     ],
-    ids=["encoding", "cut", "inflating"],
+    ids=["encoding", "decimal comma", "cut", "inflating"],
 )
-def test_unreadable_bytes(folder, content, cause):
+def test_unreadable_species_trees(folder, content, cause):
     assert cause in folder.refusal({"species.nwk": content})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "family,note,tree\na,x,{0}\nb,,{0}\n",
+        '"","family","tree"\n"1","a","{0}"\n"2","b","{0}"\n',
+        "family\ttree\n1\ta\t{0}\n2\tb\t{0}\n",
+        "\tfamily\ttree\n0\ta\t{0}\n1\tb\t{0}\n",
+        "a: {0}\nb: {0}\n",
+    ],
+)
+def test_tables_of_trees_as_programs_write_them(folder, text):
+    tree, keys = "((h1:1,p1:2):1,m1:3,g1:5);", {"alignments": None, "gene_trees": "trees"}
+    clean = folder.load({"trees": f"a\t{tree}\nb\t{tree}\n"}, **keys)
+    assert folder.load({"trees": text.format(tree)}).checksums == clean.checksums
+
+
+def test_a_study_file_typed_with_tabs(folder):
+    text = (folder.path / "study.yaml").read_text().replace(": ", ":\t") + "observed:\n\tmin_genes: 2\n"
+    assert folder.load({"study.yaml": text}).settings.observed.min_genes == 2
+
+
+def test_the_tables_of_a_run_do_not_depend_on_how_its_files_were_saved(tmp_path):
+    clean, saved = (
+        write_study(tmp_path / name, "mapping: mapping.tsv", "missing: missing.tsv") for name in ("a", "b")
+    )
+    genes = [f"{tip}_{name}{i}" for name, tips in FAMILIES.items() for i, tip in enumerate(tips)]
+    for study in (clean, saved):
+        (study.parent / "mapping.tsv").write_text("".join(f"{gene}\t{gene[0]}\n" for gene in genes))
+        (study.parent / "missing.tsv").write_text("A\t0.25\nC\t0.05\n")
+    for path in [*saved.parent.glob("*.*"), *saved.parent.glob("alignments/*")]:
+        text = path.read_text()
+        text = (
+            TABLES[{"mapping.tsv": "title", "missing.tsv": "semicolons"}[path.name]](text)
+            if "\t" in text
+            else text
+        )
+        for saving in ("comment", "empty rows", "windows", "byte-order mark"):
+            text = SAVINGS[saving](text)
+        path.write_bytes(text.encode())
+    run_study(clean)
+    run_study(saved)
+    assert tables(saved) == tables(clean)
