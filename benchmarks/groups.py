@@ -5,13 +5,15 @@
 STUDY holds alignments/, mapping.tsv, and truth/refog_members.tsv (Orthobench) or truth/homeodb_families.tsv
 (HomeoDB), or it is one of `reconcile simulate`. FastTree's trees are kept in FOLDER. Pairs of genes that
 share a group are scored, each curated group's divided by its size less one, as Orthobench does so that large
-groups do not decide.
+groups do not decide. For Orthobench it also counts the ortholog calls between a member and a non-member,
+which should be paralogs.
 """
 
 import argparse
 import subprocess
 import sys
 from collections import Counter, defaultdict
+from itertools import product
 from pathlib import Path
 
 import ete3
@@ -71,6 +73,27 @@ def score(labels, groups):
                 exact += any(part[name] == size == part.total() for part in parts)
     precision, recall = right / (right + wrong), right / (right + missed)
     return precision, recall, 2 * precision * recall / (precision + recall), exact
+
+
+def show_outsiders(results, labels, species):
+    pairs = sum(
+        species[member] != species[other]
+        for label in labels.values()
+        for member, other in product(label, repeat=2)
+        if label[member] != OUTSIDER == label[other]
+    )
+    print(
+        f"\n{pairs} pairs of a member and a non-member\nfdr\tcautious\tcalled\tof_calls_with_a_member\tworst"
+    )
+    for fdr, cautious in ((0.01, False), (0.05, False), (0.05, True)):
+        calls, members, mixed = results.orthologs(fdr, cautious=cautious).columns(), 0, Counter()
+        for family, *genes in zip(calls["family"], calls["gene_a"], calls["gene_b"], strict=True):
+            groups = {labels[family].get(gene) for gene in genes}
+            if None not in groups and groups != {OUTSIDER}:
+                members += 1
+                mixed[family] += OUTSIDER in groups
+        worst = ", ".join(f"{family} {count}" for family, count in (+mixed).most_common(5))
+        print(fdr, cautious, mixed.total(), members, worst, sep="\t")
 
 
 def fasttree(alignment, folder, species):
@@ -137,6 +160,8 @@ def main():
     print("method\tprecision\trecall\tF\texact")
     for method, groups in found.items():
         print("{}\t{:.3f}\t{:.3f}\t{:.3f}\t{}".format(method, *score(labels, groups)))
+    if any(OUTSIDER in label.values() for label in labels.values()):
+        show_outsiders(results, labels, species)
 
 
 if __name__ == "__main__":
