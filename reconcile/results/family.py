@@ -51,11 +51,6 @@ class Family:
     def summary(self) -> SummaryTree:
         return summary_tree(self.draws)
 
-    @cached_property
-    def summary_draws(self) -> Draws:
-        """The summary tree, as a sample of one."""
-        return Draws(self.species.tree, [self.summary.tree])
-
     def probability(self, happened: NDArray[Any]) -> Floats:
         """The mean over the first axis, of draws. Where the chains never agreed, the lowest chain's."""
         if self.posterior.status == "converged":

@@ -7,33 +7,60 @@ from typing import NamedTuple
 import numpy as np
 
 from reconcile.arrays import Counts
+from reconcile.model.reconciled import Reconciled
 from reconcile.results.clade_kernels import number_distinct
+from reconcile.results.draws import gene_keys
 from reconcile.results.family import Family, families_in
 from reconcile.results.tables import Block, Table, Text, by_place
 from reconcile.store.reader import Store
-from reconcile.trees.species import Species
+from reconcile.trees.species import Species, SpeciesTree
 
 SUPPORT_HEADER = ("group", "family", "genes", "species", "support", "pair_support", "single_copy")
 
 
 class Group(NamedTuple):
-    node: int  # of the summary tree
+    node: int  # of the summary tree: the genes' last common ancestor
     genes: Counts
-    support: float  # the chance that exactly these genes make a group
-    pair_support: float  # the mean chance that two of them share a group
-    single_copy: float  # the chance that they make a group with no duplication inside it
+    support: float  # the chance that exactly these genes descend from one copy
+    pair_support: float  # the mean chance that two of them do
+    single_copy: float  # as `support`, with no duplication between them
+
+
+def cut(species: SpeciesTree, tree: Reconciled, ancestor: int) -> Counts:
+    """[gene] its group's node, or -1 outside the ancestor's clade. Children must come before parents.
+
+    A duplication whose sides share no species is more often a misplaced gene than an event, since real
+    sequences mislead more than the model expects. So it parts groups only where one below it does.
+    """
+    genes, parents = (len(tree.parent) + 1) // 2, tree.parent[:-1].tolist()
+    branch = tree.position >> 1
+    meeting = species.common_ancestor[ancestor, branch]
+    older = ((meeting == branch) & (tree.position & 1 == 0)).tolist()
+    inside = meeting[:genes] == ancestor
+    present = [1 << tip for tip in branch[:genes].tolist()] + [0] * (genes - 1)  # species, as bits
+    head = np.where(inside, np.arange(genes), -1).tolist() + [-1] * (genes - 1)  # of the genes inside
+    parts = [False] * len(head)
+    for node, parent in enumerate(parents):
+        parts[parent] |= parts[node] or (older[parent] and present[parent] & present[node] > 0)
+        present[parent] |= present[node]
+        if head[node] >= 0:
+            head[parent] = parent if head[parent] >= 0 else head[node]
+    for node in reversed(range(len(parents))):
+        if not parts[parents[node]]:
+            head[node] = head[parents[node]]
+    return np.where(inside, head[:genes], -1)
 
 
 def groups_at(family: Family, ancestor: int) -> list[Group]:
     """The summary tree's groups, so that those of different ancestors nest. Support is from the draws."""
-    draws, summary = family.draws, family.summary_draws
-    chosen, sampled = summary.founders(ancestor)[0], draws.founders(ancestor)
+    draws, keys = family.draws, gene_keys(len(family.genes))
+    chosen, sampled = cut(draws.species, family.summary.tree, ancestor), draws.founders(ancestor)
     rows = np.arange(len(draws))
     groups = []
     for node in np.unique(chosen[chosen >= 0]).tolist():
         genes = np.flatnonzero(chosen == node)
         founders = sampled[:, genes]
-        exact = draws.keys[rows, founders[:, 0]] == summary.keys[0, node]
+        exact = draws.keys[rows, founders[:, 0]] == keys[genes].sum()
         single = exact & (draws.duplications_below[rows, founders[:, 0]] == 0)
         _, shared = number_distinct((founders + rows[:, None] * draws.parent.shape[1]).ravel())
         companions = np.bincount(shared)[shared].reshape(founders.shape).mean(axis=1) - 1

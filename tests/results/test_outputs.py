@@ -12,6 +12,7 @@ import pytest
 from reconcile import InputError, Results
 from reconcile.inputs.settings import Settings
 from reconcile.inputs.study import load_study
+from reconcile.results.draws import Draws
 from reconcile.results.single_copy import Marker, write_alignments
 from reconcile.results.tables import with_interval
 from reconcile.trees.newick import read_newick
@@ -127,7 +128,7 @@ def test_recphyloxml_holds_the_summary_trees_events(either, tmp_path):
         leaves = [clade.findtext("name") for clade in tree.iter("clade") if clade.findall("eventsRec/leaf")]
         assert sorted(leaves) == sorted(family.genes)
         assert {len(clade.findall("clade")) for clade in tree.iter("clade")} <= {0, 2}
-        content = family.summary_draws.content
+        content = Draws(family.species.tree, [family.summary.tree]).content
         for tag, counts in (("duplication", content.duplications[0]), ("loss", content.losses[0])):
             seen = Counter(event.get("speciesLocation") for event in tree.iter(tag))
             assert [seen[name] for name in names] == counts.tolist()

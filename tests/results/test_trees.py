@@ -7,10 +7,11 @@ import pytest
 
 from reconcile.model.reconciled import Reconciled
 from reconcile.results.draws import Draws
-from reconcile.results.groups import groups_at
+from reconcile.results.groups import cut, groups_at
 from reconcile.results.history import children_of, unfold
 from reconcile.results.summary_tree import summary_tree
 from reconcile.trees.species import species_tree
+from tests.results.conftest import clades_of
 
 TWO = species_tree([2, 2, -1], [1, 1, 0])
 
@@ -101,15 +102,45 @@ def slow_groups(species, tree, ancestor):
     return {frozenset(members): top in duplicated for top, members in genes.items()}
 
 
+def slow_cut(species, tree, ancestor):
+    """Two copies' genes are joined unless the clade of both has an older duplication within a species."""
+    clades, copies = clades_of(tree), slow_groups(species, tree, ancestor)
+    shown = [
+        clades[node]
+        for node, position in enumerate(tree.position)
+        if position % 2 == 0
+        and species.common_ancestor[ancestor, position // 2] == position // 2
+        and set.intersection(
+            *({*tree.position[list(clades[c])]} for c in np.flatnonzero(tree.parent == node))
+        )
+    ]
+
+    def joined(first, second):
+        both = min((clade for clade in clades if clade >= first | second), key=len)
+        return not any(clade <= both for clade in shown)
+
+    return {first.union(*(second for second in copies if joined(first, second))) for first in copies}
+
+
+@pytest.mark.parametrize(("second", "groups"), [(2, [[0, 1, 2]]), (0, [[0, 1], [2]])])
+def test_only_a_duplication_seen_within_a_species_parts_groups(families, second, groups):
+    """((A,B),C) with a duplication above ABC, and the same with a second A in C's place."""
+    position = np.array([1, 3, 2 * second + 1, 11, 12], np.int32)
+    tree = Reconciled(np.array([3, 3, 4, 4, -1], np.int32), np.zeros(5), position, 8, 0, np.zeros(0))
+    nodes = cut(families[0].species.tree, tree, 6)
+    assert sorted(np.flatnonzero(nodes == node).tolist() for node in set(nodes)) == groups
+
+
 @pytest.mark.parametrize("ancestor", [0, 5, 6, 8])
 def test_groups_and_their_support_equal_a_slow_count(families, ancestor):
     for family in families:
         species = family.species.tree
         sampled = [slow_groups(species, tree, ancestor) for tree in family.posterior.draws]
         groups = groups_at(family, ancestor)
-        assert {frozenset(g.genes) for g in groups} == set(
-            slow_groups(species, family.summary.tree, ancestor)
-        )
+        assert {frozenset(g.genes) for g in groups} == slow_cut(species, family.summary.tree, ancestor)
+        clades = clades_of(family.summary.tree)
+        for group in groups:
+            assert clades[group.node] == min((c for c in clades if c >= set(group.genes)), key=len)
         for group in groups if family.posterior.status == "converged" else ():
             genes = frozenset(group.genes)
             assert group.support == pytest.approx(np.mean([genes in draw for draw in sampled]))
