@@ -5,8 +5,11 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from reconcile.arrays import Floats, Masks, Singles
+from reconcile.arrays import Floats, Indices, Singles
 from reconcile.compiled import inline, kernel
+from reconcile.family.allocations import redraw_categories, redraw_profiles, weigh_columns
+from reconcile.family.generators import positions_of, spectrum_of
+from reconcile.family.holding import hold
 from reconcile.family.lengths import trait_log_density, update_lengths
 from reconcile.family.reconciliation import count_history, fill_tables, reconcile, update_rates
 from reconcile.family.sketch import Guide, load_genes, score_events, update_sketch
@@ -17,57 +20,53 @@ from reconcile.family.state import (
     PRIOR,
     RATE_CLASS,
     Family,
+    Held,
     History,
     Workspace,
     borrow_workspace,
     room_for,
 )
-from reconcile.family.substitution import redraw_categories, update_traits
+from reconcile.family.substitution import lone_log_likelihood, update_traits
 from reconcile.family.topology import tour
 from reconcile.history.prior import Prior
 from reconcile.history.recursion import Tables
 from reconcile.inputs.families import Alignment
-from reconcile.model.parameters import LOG_EXCHANGEABILITIES, LOG_PACE, PROTEIN_TRAITS, TRAITS
+from reconcile.model.mixture import Histories
+from reconcile.model.parameters import GAMMA, LOG_PACE, MIXED
 from reconcile.model.reconciled import Reconciled, Sample
-from reconcile.model.statistics import Statistics
-from reconcile.sequences.likelihood import log_likelihood_at, reset_partials
-from reconcile.sequences.parsimony import Sets, gene_sets
-from reconcile.sequences.sites import lay_out, spectrum_of
-from reconcile.trees.gene import empty_tree, list_subtree, root_of
+from reconcile.model.statistics import FIXED_POINT, Statistics
+from reconcile.model.substitution import CATEGORIES, category_rates, is_free
+from reconcile.sequences.histories import ARRIVALS, WAITING, draw_histories
+from reconcile.sequences.likelihood import Partials, log_likelihood_at, reset_partials
+from reconcile.sequences.parsimony import Sets
+from reconcile.trees.gene import list_subtree, root_of
 
 _NO_CHANCES = np.zeros(0, np.float32)
+_STEP = 2.0  # about the log likelihood that one more substitution costs
+_CATEGORY_SWEEPS = 0.5  # the share of a mixture's sweeps that redraw the rate categories
 
 
 class AlignmentChain:
     def __init__(self, alignment: Alignment, prior: Prior, random: Generator, ranked: bool = True) -> None:
-        genes, states = len(alignment.genes), alignment.states
-        traits = prior.trait_mean[: TRAITS if states == 4 else PROTEIN_TRAITS].copy()
-        if states == 4:
-            traits[LOG_EXCHANGEABILITIES:] = _guess_nucleotide_traits(alignment.residues)
-        labels = np.array([0, len(prior.events) // 2], np.int32)
-        species = np.array(alignment.species, np.int32)
-        history = History(
-            empty_tree(genes), species, np.zeros(2 * genes - 1, np.int32), labels, traits, ranked
-        )
-        sites = lay_out(alignment.residues, states)
-        sets = gene_sets(sites.residues, states)
-        self.family = Family(history, sites, spectrum_of(states, traits), sets, np.zeros(2))
-        self._room = room_for(self.family)
-
-        work = borrow_workspace(self._room)
-        if genes > 1:
-            guide = _guide(self.family, work, prior)
-            grow_tree(guide, history.tree, work.journal, sites.columns, random)
-            traits[LOG_PACE] = math.log(history.tree.length.sum() / (2 * genes - 2) / prior.free_length)
-            reset_partials(work.partials, sites, history.tree)
-            redraw_categories(self.family, work.partials, random)
-        fill_tables(history, work.tables, prior)
-        reconcile(history, work.tables, prior, _NO_CHANCES, random)
+        self.held = held = hold(alignment, prior, ranked)
+        self._room = room_for(held)
+        work, tree = borrow_workspace(self._room), held.history.tree
+        if len(alignment.genes) > 1:
+            family = under(held, prior)
+            grow_tree(_guide(family, work, prior), tree, work.journal, len(held.sites.place), random)
+            held.history.traits[LOG_PACE] = math.log(
+                tree.length.sum() / (len(tree.length) - 1) / prior.free_length
+            )
+            for _ in range(3 if len(prior.profile_weight) > 1 else 1):  # a profile takes a few tries
+                reset_partials(work.partials, held.sites, tree)
+                update_columns(family, work.partials, prior, np.empty(len(held.sites.place)), random)
+        fill_tables(held.history, work.tables, prior)
+        reconcile(held.history, work.tables, prior, _NO_CHANCES, random)
 
     def sweep(self, prior: Prior, random: Generator) -> Sample:
-        history = self.family.history
+        history = self.held.history
         speciation = np.empty(len(history.position), np.float32)
-        log_posterior = _sweep(self.family, borrow_workspace(self._room), prior, speciation, random)
+        log_posterior = _sweep(self.held, borrow_workspace(self._room), prior, speciation, random)
         tree = Reconciled(
             history.tree.parent.copy(),
             history.tree.length.astype(np.float32),
@@ -79,19 +78,64 @@ class AlignmentChain:
         return Sample(tree, speciation, log_posterior)
 
     def refresh(self, prior: Prior, random: Generator) -> None:
-        _refresh(self.family.history, borrow_workspace(self._room).tables, prior, _NO_CHANCES, random)
+        _refresh(self.held.history, borrow_workspace(self._room).tables, prior, _NO_CHANCES, random)
 
     def count(self, prior: Prior, statistics: Statistics, random: Generator) -> None:
-        count_history(self.family.history, prior, statistics, random)
+        count_history(self.held.history, prior, statistics, random)
+
+    def draw_histories(self, prior: Prior, random: Generator, example_share: float = 0.0) -> Histories:
+        """Of every column of a protein, or of a random share of them that are also listed one by one."""
+        part, histories = self.held.sites.part, Histories.zeros(len(prior.profile_weight))
+        columns = np.argsort(self.held.sites.place).astype(np.int32)
+        if example_share:
+            columns = columns[random.random(len(columns)) < example_share]
+        if not len(columns):
+            return histories
+        pairs = np.zeros((20, 20))
+        drawn = _draw_histories(
+            self.held, borrow_workspace(self._room).partials, prior, columns, pairs, random
+        )
+        rows = np.rint(drawn * [[1.0], [FIXED_POINT]]).astype(np.int64)
+        profiles, starts, counts = np.unique(part[columns], return_index=True, return_counts=True)
+        sums = np.add.reduceat(rows, starts)
+        histories.columns[profiles], histories.pairs[:] = counts, pairs
+        histories.arrivals[profiles], histories.waiting[profiles] = sums[:, ARRIVALS], sums[:, WAITING]
+        return histories._replace(examples=rows) if example_share else histories
 
 
-def _guess_nucleotide_traits(residues: Masks) -> Floats:
-    """From how often letters share a column. Steps are too small to come from afar in a long alignment."""
-    counts = np.array([np.count_nonzero(residues == 1 << state, axis=0) for state in range(4)])
-    letters = np.log(1.0 + counts.sum(axis=1))
-    sharing = np.minimum(counts, 2) @ np.minimum(counts, 2).T
-    pairs = (np.log(5.0 + sharing) - letters - letters[:, None])[np.triu_indices(4, 1)]
-    return np.append(pairs[:-1] - pairs[-1], letters[:-1] - letters[-1])
+@kernel
+def under(held: Held, prior: Prior) -> Family:
+    spectrum = spectrum_of(held.history.traits, held.letters.frequencies, prior)
+    return Family(held.history, held.sites, held.letters, held.gene_sets, spectrum, np.zeros(2))
+
+
+@kernel
+def _draw_histories(
+    held: Held, partials: Partials, prior: Prior, columns: Indices, pairs: Floats, random: Generator
+) -> Floats:
+    tree, spectrum = held.history.tree, under(held, prior).spectrum
+    reset_partials(partials, held.sites, tree)
+    log_likelihood_at(partials, held.sites, spectrum, tree, root_of(tree))
+    rates = category_rates(held.history.traits, prior.scheme, 0 * prior.scheme)
+    return draw_histories(partials, held.sites, spectrum, rates, tree, columns, pairs, random)
+
+
+@kernel
+def update_columns(
+    family: Family, partials: Partials, prior: Prior, logs: Floats, random: Generator
+) -> float:
+    """Leave in `logs` each column's log likelihood in its new state, and return the alignment's
+    summed over categories, which a mixture does not need."""
+    if prior.scheme & MIXED and random.random() > _CATEGORY_SWEEPS:
+        weigh_columns(family, partials, logs)
+        fit = 0.0
+    else:
+        fit = redraw_categories(family, partials, CATEGORIES if prior.scheme & GAMMA else 1, logs, random)
+    if family.sites.states == 20 and len(prior.profile_weight) > 1:
+        redraw_profiles(family, partials, prior.profile_weight, logs, random)
+    for position in range(positions_of(family.history.traits)):
+        fit += lone_log_likelihood(family, position + 0)
+    return fit
 
 
 @kernel
@@ -113,39 +157,51 @@ def _refresh(history: History, tables: Tables, prior: Prior, speciation: Singles
 
 
 @kernel
-def _sweep(family: Family, work: Workspace, prior: Prior, speciation: Singles, random: Generator) -> float:
-    """Return the log posterior, summed over reconciliations and site categories."""
-    history, tree = family.history, family.history.tree
-    update_rates(history, prior, random)
-    log_posterior = prior.class_log_weight[history.labels[RATE_CLASS]]
-    if len(history.species) == 1:
-        family.logs[PRIOR] = fill_tables(history, work.tables, prior)
-        _draw_traits(history, prior, random)
-    else:
-        for node in range(len(history.species), len(tree.parent)):  # `tour` needs a random order
-            if random.random() < 0.5:
-                tree.children[node, 0], tree.children[node, 1] = (
-                    tree.children[node, 1],
-                    tree.children[node, 0],
-                )
-        reset_partials(work.partials, family.sites, tree)
-        update_traits(family, work.partials, prior, random)
-        update_lengths(family, work.partials, prior, random)
+def _sweep(held: Held, work: Workspace, prior: Prior, speciation: Singles, random: Generator) -> float:
+    """Return the log posterior after the tree moves, summed over reconciliations and the columns' states.
 
-        family.logs[LIKELIHOOD] = log_likelihood_at(
-            work.partials, family.sites, family.spectrum, tree, root_of(tree)
-        )
+    It is the density of the lengths' logarithms. That of the lengths would mostly trace the tree's scale,
+    times the number of edges, and hide everything else. In a mixture parsimony stands in for the likelihood,
+    which given the profiles would trace little but their draws, and takes a pass for each to sum over.
+    """
+    family, history, tree = under(held, prior), held.history, held.history.tree
+    update_rates(history, prior, random)
+    if len(history.species) == 1:
+        _draw_traits(history, prior, random)
         family.logs[PRIOR] = fill_tables(history, work.tables, prior)
-        guide = _guide(family, work, prior)
-        update_sketch(
-            guide, tree, work.journal.changed, list_subtree(tree, root_of(tree), work.journal.changed)
-        )
-        tour(family, work, guide, prior, random)
-        log_posterior += redraw_categories(family, work.partials, random)
+    else:
+        move_tree(family, work, prior, random)
     reconcile(history, work.tables, prior, speciation, random)
+
+    log_posterior = family.logs[PRIOR] + prior.class_log_weight[history.labels[RATE_CLASS]]
     for trait, value in enumerate(history.traits):
-        log_posterior += trait_log_density(prior, trait, value)
-    return log_posterior + family.logs[PRIOR]
+        log_posterior += trait_log_density(prior, trait, value) if is_free(trait, prior.scheme) else 0.0
+    for length in tree.length:
+        log_posterior += math.log(length) if length > 0.0 else 0.0
+    if len(tree.parent) > 1:
+        logs = np.empty(len(held.sites.place))
+        fit = update_columns(family, work.partials, prior, logs, random)
+        log_posterior += -_STEP * work.sketch.totals[root_of(tree), 1] if prior.scheme & MIXED else fit
+        update_traits(family, work.partials, prior, logs, random)
+    return log_posterior
+
+
+@kernel
+def move_tree(family: Family, work: Workspace, prior: Prior, random: Generator) -> None:
+    history, tree = family.history, family.history.tree
+    for node in range(len(history.species), len(tree.parent)):  # `tour` needs a random order
+        if random.random() < 0.5:
+            tree.children[node, 0], tree.children[node, 1] = tree.children[node, 1], tree.children[node, 0]
+    reset_partials(work.partials, family.sites, tree)
+    update_lengths(family, work.partials, prior, random)
+
+    family.logs[LIKELIHOOD] = log_likelihood_at(
+        work.partials, family.sites, family.spectrum, tree, root_of(tree)
+    )
+    family.logs[PRIOR] = fill_tables(history, work.tables, prior)
+    guide = _guide(family, work, prior)
+    update_sketch(guide, tree, work.journal.changed, list_subtree(tree, root_of(tree), work.journal.changed))
+    tour(family, work, guide, prior, random)
 
 
 @inline

@@ -12,7 +12,7 @@ from reconcile.model.clock import clock_span
 from reconcile.model.draws import accept, jump
 from reconcile.model.parameters import LOG_PACE
 from reconcile.sequences.likelihood import Partials, falling_slot, raise_message, side_above, side_below
-from reconcile.sequences.pruning import close_edge, open_edge, try_length
+from reconcile.sequences.pruning import close_edge, open_edge, try_length, used_blocks
 from reconcile.sequences.vectors import LANES
 from reconcile.trees.gene import children_of, is_gene, parent_of, root_of
 
@@ -62,7 +62,7 @@ def _update_open_edge(family: Family, partials: Partials, prior: Prior, node: in
     ends = ends_of(history, prior, node)
     slowness = math.exp(-history.traits[LOG_PACE])
     evidence = slowness / prior.free_length  # in sites
-    for block in range(family.sites.blank.shape[1]):
+    for block in range(used_blocks(family.sites)):
         evidence += 0.0 if buffers.edge_blank[block, 1] else 0.8 * LANES
     clock_evidence = -prior.clock[ends[0], ends[1], 2] * slowness * prior.clock_weight
 

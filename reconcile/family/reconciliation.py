@@ -17,6 +17,7 @@ from reconcile.history.recursion import Tables, log_prior
 from reconcile.model.events import count_events
 from reconcile.model.parameters import LOG_PACE
 from reconcile.model.statistics import FIXED_POINT, Statistics
+from reconcile.model.substitution import is_free
 from reconcile.trees.gene import list_subtree, root_of
 
 
@@ -63,9 +64,10 @@ def count_history(history: History, prior: Prior, statistics: Statistics, random
         statistics, _events(history, prior), history.labels[ORIGIN] + 0, history.labels[RATE_CLASS] + 0
     )
     for trait, value in enumerate(history.traits):
-        statistics.traits[trait, 0] += 1
-        statistics.traits[trait, 1] += _fixed(value)
-        statistics.traits[trait, 2] += _fixed(value * value)
+        if is_free(trait, prior.scheme):
+            statistics.traits[trait, 0] += 1
+            statistics.traits[trait, 1] += _fixed(value)
+            statistics.traits[trait, 2] += _fixed(value * value)
 
     slowness = math.exp(-history.traits[LOG_PACE])
     for node in range(len(history.position)):

@@ -11,7 +11,8 @@ from reconcile.family.sketch import Sketch, empty_sketch, sets_for
 from reconcile.history.recursion import Setting, Tables, empty_tables
 from reconcile.model.parameters import LOG_PACE
 from reconcile.sequences.likelihood import Partials, empty_partials, slots_for
-from reconcile.sequences.sites import Sites, Spectrum
+from reconcile.sequences.sites import Letters, Sites
+from reconcile.sequences.spectrum import Spectrum
 from reconcile.trees.edits import Journal, empty_journal
 from reconcile.trees.gene import GeneTree
 
@@ -30,11 +31,23 @@ class History(NamedTuple):
     ranked: bool  # see `Setting`
 
 
-class Family(NamedTuple):
+class Held(NamedTuple):
+    """All that a chain keeps from one sweep to the next."""
+
     history: History
     sites: Sites
-    spectrum: Spectrum
+    letters: Letters
     gene_sets: Masks
+
+
+class Family(NamedTuple):
+    """That, under one draw of the global parameters."""
+
+    history: History
+    sites: Sites
+    letters: Letters
+    gene_sets: Masks
+    spectrum: Spectrum
     logs: Floats  # the likelihood given the site categories, and the tree's prior
 
 
@@ -50,7 +63,7 @@ def setting_of(history: History) -> Setting:
     return Setting(history.labels[RATE_CLASS] + 0, np.exp(history.traits[LOG_PACE]), history.ranked)
 
 
-def room_for(family: Family) -> tuple[int, ...]:
+def room_for(family: Held | Family) -> tuple[int, ...]:
     nodes, blocks = len(family.history.position), family.sites.blank.shape[1]
     rows = blocks * (family.sites.states + 1)
     set_rows = family.gene_sets.shape[1] * family.sites.states

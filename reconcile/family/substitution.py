@@ -1,120 +1,147 @@
-"""Updates of what every site's likelihood depends on: the traits, and the sites' rate categories."""
+"""Updates of the traits that every site's likelihood depends on, given the sites' categories."""
 
 import math
 
 import numpy as np
 from numpy.random import Generator
 
+from reconcile.arrays import Floats
 from reconcile.compiled import inline, kernel
+from reconcile.family.generators import follow_traits, positions_of
 from reconcile.family.lengths import trait_log_density
-from reconcile.family.state import LIKELIHOOD, Family
+from reconcile.family.state import Family
 from reconcile.history.prior import Prior
-from reconcile.model.draws import accept, choose, jump
+from reconcile.model.draws import accept, jump
 from reconcile.model.parameters import (
     LOG_EXCHANGEABILITIES,
     LOG_FREQUENCIES,
     LOG_GAMMA_SHAPE,
     LOG_PACE,
-    TRAITS,
+    LOG_POSITION_RATES,
+    NUCLEOTIDE_TRAITS,
+    POSITION_TRAITS,
 )
-from reconcile.model.substitution import CATEGORIES
-from reconcile.sequences.likelihood import Partials, log_likelihood_at, whole_log_likelihood
-from reconcile.sequences.pruning import joined_site
-from reconcile.sequences.sites import decompose, set_rates
-from reconcile.trees.gene import root_of
+from reconcile.model.substitution import is_free
+from reconcile.sequences.likelihood import Partials, whole_log_likelihood
+from reconcile.sequences.spectrum import FREQUENCIES
 
 _NUCLEOTIDE_TRIES = 4
-_HALVINGS = 0.5 ** np.arange(256.0)
 
 
 @inline
-def _lone_log_likelihood(family: Family) -> float:
+def lone_log_likelihood(family: Family, position: int) -> float:
     total = 0.0
     for state in range(family.sites.states):
-        total += family.sites.lone[state] * math.log(family.spectrum.frequencies[state])
+        count = family.letters.lone[position, state]
+        if count > 0.0:
+            total += count * math.log(family.spectrum.basis[position, FREQUENCIES, state])
     return total
 
 
 @inline
-def _nucleotide_traits(random: Generator) -> tuple[int, int]:
+def _nucleotide_traits(scheme: int, random: Generator) -> tuple[int, int]:
     """One of the six exchangeabilities or four frequencies. That of reference moves all the others."""
-    trait = LOG_EXCHANGEABILITIES + int(10 * random.random())
-    if trait < TRAITS:
-        return trait, trait + 1
-    return (LOG_EXCHANGEABILITIES, LOG_FREQUENCIES) if trait == TRAITS else (LOG_FREQUENCIES, TRAITS)
+    while True:
+        first = LOG_EXCHANGEABILITIES + int(10 * random.random())
+        end = first + 1
+        if first == NUCLEOTIDE_TRAITS:
+            first, end = LOG_EXCHANGEABILITIES, LOG_FREQUENCIES
+        elif first > NUCLEOTIDE_TRAITS:
+            first, end = LOG_FREQUENCIES, NUCLEOTIDE_TRAITS
+        if is_free(first, scheme):
+            return first, end
+
+
+@inline
+def _shift(traits: Floats, prior: Prior, first: int, end: int, evidence: float, random: Generator) -> float:
+    """Move some traits by one step, and return the change in their log prior."""
+    step, change = jump(1.0 / math.sqrt(evidence + prior.trait_sd[first] ** -2), random), 0.0
+    for trait in range(first, end):
+        change -= trait_log_density(prior, trait, traits[trait])
+        traits[trait] += step
+        change += trait_log_density(prior, trait, traits[trait])
+    return change
+
+
+@inline
+def _evidence(changes: float, random: Generator) -> float:
+    """A step may depend on the data but not on what it changes, so the lengths cannot size it."""
+    return changes * math.exp(3.0 * random.random() - 2.2)
 
 
 @kernel
-def update_traits(family: Family, partials: Partials, prior: Prior, random: Generator) -> None:
-    """Move the pace together with every length, then the gamma shape, then the nucleotide model."""
-    tree, traits, sites, spectrum = family.history.tree, family.history.traits, family.sites, family.spectrum
-    old = np.empty(len(traits))
-    for attempt in range(2 + (_NUCLEOTIDE_TRIES if sites.states == 4 else 0)):
-        first, end = (attempt, attempt + 1) if attempt <= LOG_GAMMA_SHAPE else _nucleotide_traits(random)
-        # A step may depend on the data but not on what it changes, so the lengths cannot size it.
-        evidence = sites.changes * math.exp(3.0 * random.random() - 2.2)
+def update_traits(family: Family, partials: Partials, prior: Prior, logs: Floats, random: Generator) -> None:
+    """`logs` holds each column's log likelihood."""
+    traits, positions = family.history.traits, positions_of(family.history.traits)
+    current = np.zeros(3)  # by codon position
+    for column in range(len(logs)):
+        current[family.sites.part[column] if positions > 1 else 0] += logs[column]
+    for attempt in range(2 if positions > 1 else 1):
+        trait = LOG_POSITION_RATES + int(2 * random.random()) if attempt else LOG_PACE + 0
+        _try_speed(family, partials, prior, trait, current, random)
+    for attempt in range(1 + (_NUCLEOTIDE_TRIES if len(traits) >= NUCLEOTIDE_TRAITS else 0)):
+        first, end = _nucleotide_traits(prior.scheme, random) if attempt else (LOG_GAMMA_SHAPE, 2)
+        if is_free(first, prior.scheme):
+            _try_by_position(family, partials, prior, first, end, current, random)
+
+
+@kernel
+def _try_speed(
+    family: Family, partials: Partials, prior: Prior, trait: int, current: Floats, random: Generator
+) -> None:
+    """Move the pace together with every length, or one codon position's rate against the others'."""
+    tree, traits, positions = family.history.tree, family.history.traits, positions_of(family.history.traits)
+    old, changes, before = traits[trait], 0.0, 0.0
+    for position in range(positions):
+        changes, before = changes + family.letters.evidence[position, 1], before + current[position]
+    evidence = _evidence(changes if trait == LOG_PACE else 0.25 * changes, random)
+    log_ratio = _shift(traits, prior, trait, trait + 1, evidence, random)
+    stretch = math.exp(traits[trait] - old) if trait == LOG_PACE else 1.0
+    for position in range(0 if trait == LOG_PACE else positions):
+        follow_traits(family.spectrum, traits, prior.scheme, position + 0, position < 0)
+    likelihood = whole_log_likelihood(partials, family.sites, family.spectrum, tree, stretch)
+    if accept(log_ratio + likelihood - before, random):
+        for position in range(positions):
+            current[position] = _position_log(family, partials, position + 0, likelihood)
+        for node in range(len(tree.length)):
+            tree.length[node] *= stretch
+    else:
+        traits[trait] = old
+        for position in range(0 if trait == LOG_PACE else positions):
+            follow_traits(family.spectrum, traits, prior.scheme, position + 0, position < 0)
+
+
+@inline
+def _position_log(family: Family, partials: Partials, position: int, whole: float) -> float:
+    if positions_of(family.history.traits) == 1:
+        return whole
+    return partials.buffers.part_logs[position] if family.letters.evidence[position, 0] else 0.0
+
+
+@kernel
+def _try_by_position(
+    family: Family, partials: Partials, prior: Prior, first: int, end: int, current: Floats, random: Generator
+) -> None:
+    """Given the tree, codon positions are independent: one pass tests a step of each."""
+    traits, positions = family.history.traits, positions_of(family.history.traits)
+    old, log_ratios = np.empty(len(traits)), np.empty(3)
+    for trait in range(len(traits)):
+        old[trait] = traits[trait]
+    for position in range(positions):
+        offset, evidence = position * POSITION_TRAITS, _evidence(family.letters.evidence[position, 1], random)
         if first == LOG_GAMMA_SHAPE:
-            evidence = min(evidence, 0.6 * sites.columns)
-        elif first != LOG_PACE:
+            evidence = min(evidence, 0.6 * family.letters.evidence[position, 0])
+        else:
             evidence *= 0.4
-        step = jump(1.0 / math.sqrt(evidence + prior.trait_sd[first] ** -2), random)
-
-        log_ratio = -family.logs[LIKELIHOOD] - _lone_log_likelihood(family)
-        for trait in range(first, end):
-            old[trait] = traits[trait]
-            traits[trait] += step
-            log_ratio += trait_log_density(prior, trait, traits[trait]) - trait_log_density(
-                prior, trait, old[trait]
-            )
-        _follow(family, first)
-        stretch = math.exp(step) if first == LOG_PACE else 1.0
-        likelihood = whole_log_likelihood(partials, sites, spectrum, tree, stretch)
-        if accept(log_ratio + likelihood + _lone_log_likelihood(family), random):
-            family.logs[LIKELIHOOD] = likelihood
-            for node in range(len(tree.length)):
-                tree.length[node] *= stretch
+        log_ratios[position] = _shift(traits, prior, offset + first, offset + end, evidence, random)
+        log_ratios[position] -= current[position] + lone_log_likelihood(family, position + 0)
+        follow_traits(family.spectrum, traits, prior.scheme, position + 0, first != LOG_GAMMA_SHAPE)
+    whole = whole_log_likelihood(partials, family.sites, family.spectrum, family.history.tree, 1.0)
+    for position in range(positions):
+        likelihood = _position_log(family, partials, position + 0, whole)
+        if accept(log_ratios[position] + likelihood + lone_log_likelihood(family, position + 0), random):
+            current[position] = likelihood
         else:
-            for trait in range(first, end):
+            for trait in range(position * POSITION_TRAITS + first, position * POSITION_TRAITS + end):
                 traits[trait] = old[trait]
-            _follow(family, first)
-
-
-@kernel
-def _follow(family: Family, trait: int) -> None:
-    if trait == LOG_GAMMA_SHAPE:
-        set_rates(family.spectrum, family.history.traits)
-    elif trait != LOG_PACE:
-        decompose(family.spectrum, family.history.traits)
-
-
-@kernel
-def redraw_categories(family: Family, partials: Partials, random: Generator) -> float:
-    """Draw each site's category exactly, and return the alignment's log likelihood summed over them.
-
-    The present categories' likelihoods are at hand, so three passes give the others.
-    """
-    tree, sites = family.history.tree, family.sites
-    factors, exponents = np.empty((sites.columns, CATEGORIES)), np.empty((sites.columns, CATEGORIES))
-    for turn in range(CATEGORIES):
-        if turn:
-            whole_log_likelihood(partials, sites, family.spectrum, tree, 1.0)
-        else:
-            log_likelihood_at(partials, sites, family.spectrum, tree, root_of(tree))
-        for site in range(sites.columns):
-            category = sites.category[site]
-            factors[site, category], exponents[site, category] = joined_site(partials.buffers, site)
-            sites.category[site] = (category + 1) % CATEGORIES
-
-    summed, given = _lone_log_likelihood(family), 0.0
-    for site in range(sites.columns):
-        weights, peak, total = factors[site], -math.inf, 0.0
-        for category in range(CATEGORIES):
-            peak = max(peak, exponents[site, category])
-        for category in range(CATEGORIES):
-            weights[category] *= _HALVINGS[int(min(peak - exponents[site, category], len(_HALVINGS) - 1))]
-            total += weights[category]
-        sites.category[site] = choose(weights, len(weights), random)
-        summed += math.log(total / CATEGORIES) + peak * math.log(2.0)
-        given += math.log(weights[sites.category[site]]) + peak * math.log(2.0)
-    family.logs[LIKELIHOOD] = given
-    return summed
+            follow_traits(family.spectrum, traits, prior.scheme, position + 0, first != LOG_GAMMA_SHAPE)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reconcile.arrays import Floats
+from reconcile.arrays import Floats, Singles
 from reconcile.compiled import kernel
 from reconcile.model.birth_death import branch_factors
 from reconcile.model.clock import SPANS, edge_gamma
 from reconcile.model.parameters import Parameters
+from reconcile.sequences.spectrum import profile_bases
 from reconcile.trees.species import SpeciesTree
 
 # Columns of `Prior.events`. The first three are the factors of `birth_death`.
@@ -34,6 +35,9 @@ class Prior(NamedTuple):
     trait_mean: Floats
     trait_sd: Floats
     burst_share: Floats
+    scheme: int
+    profile_basis: Singles  # see `Spectrum`
+    profile_weight: Floats
 
 
 def build_prior(species: SpeciesTree, parameters: Parameters) -> Prior:
@@ -49,6 +53,9 @@ def build_prior(species: SpeciesTree, parameters: Parameters) -> Prior:
         parameters.trait_mean,
         parameters.trait_sd,
         parameters.burst_share * (parameters.clock_weight > 0.0),
+        int(parameters.scheme),
+        profile_bases(parameters.exchangeabilities, parameters.profiles),
+        parameters.profile_weight,
     )
 
 

@@ -23,6 +23,7 @@ from pydantic import (
 
 from reconcile.errors import InputError
 from reconcile.inputs.files import MEGABYTE, read_text
+from reconcile.inputs.substitution import usual_spelling
 
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _SPAN = re.compile(r"(\d+(?:\.\d+)?) *(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) *")
@@ -71,6 +72,10 @@ def _gene_pattern(pattern: str) -> str:
     return pattern
 
 
+def _substitution(name: str, info: ValidationInfo) -> str:
+    return usual_spelling(name, lambda path: _resolve(path, info))
+
+
 Location = Annotated[Path, AfterValidator(_resolve)]
 _ANY_CASE = BeforeValidator(_keyword)
 Lines = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
@@ -112,8 +117,9 @@ class ModelSettings(_Block):
     """Each family has its own rates of duplication and loss."""
     clock: bool = True
     """Gene branch lengths are shrunk toward the species tree's, by a relaxed clock."""
-    substitution: str = "auto"
-    """The substitution model: `auto`, or a name such as `LG+G4` or `GTR+G4`."""
+    substitution: Annotated[str, AfterValidator(_substitution)] = "auto"
+    """`auto`, which learns the model from the genome; or `CAT-GTR`; or `LG`, `WAG`, `JTT`, `GTR`, `HKY` or a
+    matrix file in PAML's format, each with `+F` and `+G4` as wanted."""
 
 
 class SlurmSettings(_Block):
@@ -134,6 +140,8 @@ class SimulateSettings(_Block):
     """The median length of an alignment."""
     gaps: float = Field(default=0.0, ge=0, le=0.9)
     """The mean share of a gene's sites that are gaps."""
+    coding: bool = False
+    """DNA has three codon positions, each with its own rate and model."""
     duplications: float = Field(default=0.3, ge=0, le=100)
     """Duplications a copy, from the root to an average tip, at the median rates."""
     losses: float = Field(default=0.3, ge=0, le=100)

@@ -25,6 +25,7 @@ from reconcile.inputs.species import (
     resolved,
     root_species_tree,
 )
+from reconcile.inputs.substitution import Substitution, read_substitution
 from reconcile.inputs.survey import Survey, read_family
 from reconcile.trees.editing import pruned
 from reconcile.trees.newick import Tree
@@ -33,6 +34,8 @@ from reconcile.trees.species import Species
 __all__ = ["Observed", "Study", "load_study", "read_family"]
 
 _SPECIES_TREE = "Species tree"
+_AUTO = Substitution()
+KINDS = {4: "DNA", 20: "protein"}
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,11 @@ class Study:
     observed: Observed
     families: tuple[FamilySource, ...]  # every input family, the skipped ones too
     warnings: tuple[str, ...]
-    checksums: dict[str, str]  # of what was understood: species_tree, mapping, missing, families
+    checksums: dict[str, str]  # of what was understood: each input, and the families together
     infer: Literal["nothing", "root", "tree"] = "nothing"
     notes: tuple[str, ...] = ()  # what was understood or assumed, for the user to see
     outgroup: tuple[int, ...] = ()  # the tips that an inferred tree must have on one side of its root
+    substitution: Substitution = _AUTO
 
 
 def load_study(settings: Settings, findings: Findings | None = None, mapper: Mapper = map) -> Study:
@@ -59,7 +63,13 @@ def load_study(settings: Settings, findings: Findings | None = None, mapper: Map
     names = Names(dict.fromkeys(tree.leaves)) if tree else None
     with findings.under(FAMILIES):
         surveys = survey_families(settings, findings, mapper)
-    states = sequence_states(surveys, settings)
+    states, substitution = sequence_states(surveys, settings), _AUTO
+    with findings.under("Study file"):
+        substitution = read_substitution(settings.model.substitution)
+        if states and surveys and states not in substitution.states:
+            raise InputError(
+                f"`model.substitution`: {substitution} does not suit {KINDS[states]} alignments. Use `auto`."
+            )
     members = [Member(survey, len(survey.labels), skip_reason=survey.fault) for survey in surveys]
     with findings.under(MAPPING):
         enrol(members, states, names, settings, findings)
@@ -98,6 +108,7 @@ def load_study(settings: Settings, findings: Findings | None = None, mapper: Map
         "families": _checksum((family.name, family.checksum, family.states) for family in families),
         "mapping": _checksum(member.species for member in analysed),
         "missing": _checksum(sorted(item for item in fractions.items() if item[1])),
+        "substitution matrix": _checksum(substitution.numbers),
     }
     return Study(
         settings,
@@ -110,6 +121,7 @@ def load_study(settings: Settings, findings: Findings | None = None, mapper: Map
         "tree" if tree is None else "root" if settings.root else "nothing",
         tuple(findings.notes),
         tuple(sorted(tip[name] for name in outgroup if name in tip)),
+        substitution,
     )
 
 

@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 from reconcile.arrays import Flags, Floats
 from reconcile.inputs.settings import ModelSettings
 from reconcile.model.observation import Observation, clade_sizes
-from reconcile.model.parameters import TRAITS, Parameters
+from reconcile.model.parameters import TRAITS, Parameters, by_trait
 from reconcile.model.rate_classes import log_normal_weights
 from reconcile.trees.species import SpeciesTree
 
@@ -36,8 +36,8 @@ class Hyperpriors:
     free_length: tuple[float, float] = (2.0, 0.15)  # the (shape, scale) of an inverse gamma law
     steady_edges: tuple[float, float] = (4.0, 20.0)  # each share of bursts is beta(1, this)
     trait_centre: Floats = field(default_factory=lambda: np.zeros(TRAITS))
-    trait_spread: Floats = field(default_factory=lambda: np.array([2.0, 1.0] + [1.0] * 5 + [0.5] * 3))
-    trait_sd: Floats = field(default_factory=lambda: np.array([1.0, 0.5] + [0.5] * 5 + [0.3] * 3))
+    trait_spread: Floats = field(default_factory=lambda: by_trait(2.0, 1.5, 1.0, 0.5, 1.0))
+    trait_sd: Floats = field(default_factory=lambda: by_trait(1.0, 0.5, 0.5, 0.3, 0.5))
 
 
 def durations(species: SpeciesTree) -> Floats:

@@ -5,15 +5,27 @@ from typing import NamedTuple
 import numpy as np
 
 from reconcile.arrays import Floats
+from reconcile.model.matrices import LG_EXCHANGEABILITIES, LG_FREQUENCIES
 
 # A family's traits: its own parameters, as logarithms, each under a genome-wide normal law.
 LOG_PACE = 0
 LOG_GAMMA_SHAPE = 1
 LOG_EXCHANGEABILITIES = 2  # AC, AG, AT, CG and CT, over GT
 LOG_FREQUENCIES = 7  # A, C and G, over T
-TRAITS = 10
-PROTEIN_TRAITS = 2  # a protein family has only the first two
+POSITION_TRAITS = 9  # the second and the third codon position each have the three kinds above again
+LOG_POSITION_RATES = 28  # of those two, over the first
+PROTEIN_TRAITS, NUCLEOTIDE_TRAITS, TRAITS = 2, 10, 30  # how many a protein, DNA and coding DNA family has
+
+# The bits of `Parameters.scheme`.
+GAMMA = 1  # four rates across sites, and not one
+COUNTED = 2  # frequencies are the family's own counts
+ONE_RATIO = 4  # HKY: the AG trait is that of both transitions, over all transversions
+CODONS = 8  # positions are told apart in a family that has them
+LEARNED = 16  # the exchangeabilities and profiles are sampled, and not given
+MIXED = 32  # sites were found to differ in their profiles
+
 _NO_BURSTS = np.zeros(2)
+_ALL_SITES = np.ones(1)
 
 
 class Parameters(NamedTuple):
@@ -34,3 +46,14 @@ class Parameters(NamedTuple):
     trait_mean: Floats  # [trait]
     trait_sd: Floats  # [trait]
     burst_share: Floats = _NO_BURSTS  # of the edges under [(a duplication, a speciation)], with the clock on
+    scheme: int = GAMMA
+    exchangeabilities: Floats = LG_EXCHANGEABILITIES  # [amino acid, amino acid]
+    profiles: Floats = LG_FREQUENCIES[None]  # [profile, amino acid] stationary frequencies
+    profile_weight: Floats = _ALL_SITES  # [profile] its share of the sites
+
+
+def by_trait(
+    pace: float, gamma_shape: float, exchangeability: float, frequency: float, rate: float
+) -> Floats:
+    """A value for every trait, from one for each kind."""
+    return np.array([pace, *([gamma_shape] + [exchangeability] * 5 + [frequency] * 3) * 3, rate, rate])

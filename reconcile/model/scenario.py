@@ -20,15 +20,16 @@ from reconcile.model.hyperparameters import (
     tip_shares,
 )
 from reconcile.model.observation import Observation
-from reconcile.model.parameters import LOG_PACE, Parameters
+from reconcile.model.parameters import LOG_PACE, Parameters, by_trait
 from reconcile.model.rate_classes import class_multipliers, log_normal_weights
 from reconcile.trees.species import SpeciesTree
 
 _NEVER = 1e-12  # a rate of 0, with a logarithm
 _CLOCK_WEIGHT, _CLOCK_SHAPE = 0.9, 6.0
 _BURST_SHARE = np.array([0.1, 0.01])
-_TRAIT_MEANS = (0.0, 0.0, 0.0, 1.2, 0.0, 0.0, 1.2, 0.0, 0.0, 0.0)  # transitions are the faster changes
-_TRAIT_SDS = (0.5, 0.3, 0.2, 0.2, 0.2, 0.2, 0.2, 0.15, 0.15, 0.15)
+_POSITION_MEANS = (0.0, 0.0, 1.2, 0.0, 0.0, 1.2, 0.0, 0.0, 0.0)  # transitions are the faster changes
+_TRAIT_MEANS = (0.0, *_POSITION_MEANS * 3, -0.5, 1.3)
+_TRAIT_SDS = by_trait(0.5, 0.3, 0.2, 0.15, 0.2)
 
 
 def scenario_parameters(

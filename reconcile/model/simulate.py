@@ -1,4 +1,4 @@
-"""The simulator, which defines the model: families, their gene trees and their sequences."""
+"""The simulator, which defines the model: families and their gene trees."""
 
 import math
 from collections.abc import Iterator
@@ -6,23 +6,32 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
-from reconcile.arrays import Flags, Floats, Indices, Masks
+from reconcile.arrays import Floats, Indices
 from reconcile.compiled import kernel
 from reconcile.errors import InputError
-from reconcile.inputs.families import Alignment
 from reconcile.inputs.study import Observed
 from reconcile.model.birth_death import branch_factors
 from reconcile.model.clock import BURST, clock_span, edge_gamma
-from reconcile.model.parameters import LOG_GAMMA_SHAPE, LOG_PACE, PROTEIN_TRAITS, TRAITS, Parameters
+from reconcile.model.parameters import (
+    LOG_PACE,
+    NUCLEOTIDE_TRAITS,
+    PROTEIN_TRAITS,
+    TRAITS,
+    Parameters,
+)
 from reconcile.model.reconciled import Reconciled
-from reconcile.model.substitution import CATEGORIES, gamma_rates, rate_matrix, substitution_model
 from reconcile.trees.species import SpeciesTree
 
 _ATTEMPTS = 100_000  # for one family, among those that survive
 
 
 def simulate_trees(
-    species: SpeciesTree, parameters: Parameters, observed: Observed, states: int, random: Generator
+    species: SpeciesTree,
+    parameters: Parameters,
+    observed: Observed,
+    states: int,
+    random: Generator,
+    coding: bool = False,
 ) -> Iterator[Reconciled]:
     """Yield observed families without end. Gene i is in species `position[i] >> 1`.
 
@@ -30,7 +39,7 @@ def simulate_trees(
     whose families all but never pass is left out from then on.
     """
     room = np.empty((2, 2 * observed.max_genes + 2), np.int32)
-    traits = slice(TRAITS if states == 4 else PROTEIN_TRAITS)
+    traits = slice(PROTEIN_TRAITS if states != 4 else TRAITS if coding else NUCLEOTIDE_TRAITS)
     weights = parameters.class_weight.copy()
     while weights.sum() > 0.5:
         bounds = np.cumsum(weights)
@@ -47,27 +56,6 @@ def simulate_trees(
         f"At these rates, hardly any family has {observed.min_genes} to {observed.max_genes} genes in "
         f"{observed.min_species} or more species. Widen `observed`, or change the rates."
     )
-
-
-def simulate_alignment(
-    name: str, tree: Reconciled, states: int, sites: int, random: Generator, gaps: Flags | None = None
-) -> Alignment:
-    """Evolve sequences down a tree. `gaps[gene, site]` hides residues, whatever they are."""
-    genes = (len(tree.parent) + 1) // 2
-    exchangeabilities, frequencies = substitution_model(states, tree.traits)
-    site_rates = gamma_rates(math.exp(tree.traits[LOG_GAMMA_SHAPE]))[random.integers(CATEGORIES, size=sites)]
-    residues = _evolve(
-        tree.parent,
-        tree.length.astype(np.float64),
-        rate_matrix(exchangeabilities, frequencies),
-        site_rates,
-        random.choice(states, sites, p=frequencies / frequencies.sum()).astype(np.int32),
-        random,
-    )[:genes]
-    if gaps is not None:
-        residues[gaps] = (1 << states) - 1
-    names = tuple(f"{name}g{gene + 1}" for gene in range(genes))
-    return Alignment(name, names, tree.position[:genes] >> 1, states, residues)
 
 
 def _genes_first(parent: Indices, position: Indices, tips: int) -> tuple[Indices, Indices]:
@@ -171,23 +159,3 @@ def _edge_lengths(
         ):
             lengths[node] *= BURST
     return lengths
-
-
-@kernel
-def _evolve(
-    parent: Indices, length: Floats, rates: Floats, site_rates: Floats, root: Indices, random: Generator
-) -> Masks:
-    """Residues [node, site] as bit masks, by one substitution at a time. Children come before parents."""
-    nodes, states = len(parent), len(rates)
-    residues, letters = np.empty((nodes, len(root)), np.uint32), np.empty(nodes, np.int64)
-    for site in range(len(root)):
-        for node in range(nodes - 1, -1, -1):
-            letter = root[site] + 0 if parent[node] < 0 else letters[parent[node]]
-            remaining = min(length[node] * site_rates[site], 200.0)  # far past saturation
-            while (remaining := remaining + random.standard_exponential() / rates[letter, letter]) > 0.0:
-                target, old = random.random() * -rates[letter, letter], letter
-                for other in range(states):
-                    if other != old and target >= 0.0:
-                        target, letter = target - rates[old, other], other
-            letters[node], residues[node, site] = letter, 1 << letter
-    return residues

@@ -1,17 +1,34 @@
-"""Reversible substitution with four gamma rates across sites: LG for protein, GTR for DNA."""
+"""Reversible substitution, with four gamma rates across sites.
+
+An alignment's sites fall into *parts*, each with a generator of its own: a protein's profiles, or the
+three codon positions. Any other alignment is one part. Every generator makes one substitution per unit of
+length, before the site's rate.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammainc, gammaincinv
 
-from reconcile.arrays import Floats
-from reconcile.compiled import kernel
-from reconcile.model.matrices import LG_EXCHANGEABILITIES, LG_FREQUENCIES
-from reconcile.model.parameters import LOG_EXCHANGEABILITIES, LOG_FREQUENCIES
+from reconcile.arrays import Flags, Floats, Indices, Masks
+from reconcile.compiled import inline, kernel
+from reconcile.model.parameters import (
+    COUNTED,
+    GAMMA,
+    LOG_EXCHANGEABILITIES,
+    LOG_FREQUENCIES,
+    LOG_GAMMA_SHAPE,
+    LOG_POSITION_RATES,
+    ONE_RATIO,
+    POSITION_TRAITS,
+    PROTEIN_TRAITS,
+    TRAITS,
+    Parameters,
+)
 
 CATEGORIES = 4
-SUBSTITUTION_MODELS = {"auto": (4, 20), "LG+G4": (20,), "GTR+G4": (4,)}  # the states that each suits
+LOG_TRANSITIONS = LOG_EXCHANGEABILITIES + 1
 
 _LOG_SHAPES = np.linspace(math.log(0.02), math.log(1000.0), 2048)
 
@@ -23,6 +40,19 @@ def _tabulate_log_rates() -> Floats:
 
 
 _LOG_RATES = _tabulate_log_rates()
+
+
+@inline
+def is_free(trait: int, scheme: int) -> bool:
+    """Whether the model samples this trait. The others stay as they start, and tell the master nothing."""
+    if trait == 0 or trait >= LOG_POSITION_RATES:
+        return True
+    kind = 1 + (trait - 1) % POSITION_TRAITS
+    if kind == LOG_GAMMA_SHAPE:
+        return scheme & GAMMA != 0
+    if kind >= LOG_FREQUENCIES:
+        return scheme & COUNTED == 0
+    return kind == LOG_TRANSITIONS or scheme & ONE_RATIO == 0
 
 
 @kernel
@@ -39,20 +69,32 @@ def gamma_rates(shape: float) -> Floats:
 
 
 @kernel
-def substitution_model(states: int, traits: Floats) -> tuple[Floats, Floats]:
-    """A family's symmetric exchangeabilities and its stationary frequencies."""
-    if states == 20:
-        return LG_EXCHANGEABILITIES.copy(), LG_FREQUENCIES.copy()
-    exchangeabilities = np.zeros((4, 4))
-    frequencies = np.ones(4)
-    trait = LOG_EXCHANGEABILITIES + 0
-    for first in range(3):
-        frequencies[first] = math.exp(traits[LOG_FREQUENCIES + first])
+def category_rates(traits: Floats, scheme: int, position: int) -> Floats:
+    """The rates at a codon position, which is 0 where they are not told apart. Their mean over all is 1."""
+    rates, speed = gamma_rates(math.exp(traits[LOG_GAMMA_SHAPE + position * POSITION_TRAITS])), 1.0
+    if len(traits) == TRAITS:
+        speeds = 1.0, math.exp(traits[LOG_POSITION_RATES]), math.exp(traits[LOG_POSITION_RATES + 1])
+        speed = 3.0 * speeds[position] / (speeds[0] + speeds[1] + speeds[2])
+    for category in range(CATEGORIES):
+        rates[category] = speed * rates[category] if scheme & GAMMA else speed
+    return rates
+
+
+@kernel
+def nucleotide_model(traits: Floats, scheme: int, position: int) -> tuple[Floats, Floats]:
+    """The symmetric exchangeabilities and the stationary frequencies at a codon position."""
+    exchangeabilities, frequencies = np.zeros((4, 4)), np.empty(4)
+    offset, total = position * POSITION_TRAITS, 0.0
+    trait = offset + LOG_EXCHANGEABILITIES
+    for first in range(4):
+        frequencies[first] = math.exp(traits[offset + LOG_FREQUENCIES + first]) if first < 3 else 1.0
+        total += frequencies[first]
         for second in range(first + 1, 4):
-            rate = math.exp(traits[trait]) if first < 2 else 1.0
-            exchangeabilities[first, second] = exchangeabilities[second, first] = rate
+            log_rate = traits[trait] if first < 2 else 0.0
+            if scheme & ONE_RATIO:
+                log_rate = traits[offset + LOG_TRANSITIONS] if second == first + 2 else 0.0
+            exchangeabilities[first, second] = exchangeabilities[second, first] = math.exp(log_rate)
             trait += 1
-    total = frequencies[0] + frequencies[1] + frequencies[2] + frequencies[3]
     for state in range(4):
         frequencies[state] /= total
     return exchangeabilities, frequencies
@@ -73,3 +115,38 @@ def rate_matrix(exchangeabilities: Floats, frequencies: Floats) -> Floats:
                 rates[origin, target] = exchangeabilities[origin, target] * frequencies[target] / flow
                 rates[origin, origin] -= rates[origin, target]
     return rates
+
+
+def counted_frequencies(residues: Masks, states: int) -> Floats:
+    """The shares of the unambiguous residues. One that is absent gets a share too small to matter."""
+    counts = np.array([np.count_nonzero(residues == 1 << state) for state in range(states)], float)
+    counts = np.maximum(counts, 1e-4 * max(counts.sum(), 1.0))
+    return counts / counts.sum()
+
+
+def codon_positions(present: Flags) -> Indices:
+    """Each column's position, by a vote of the genes that have a residue there, each read from its start.
+
+    Counting columns would lose the frame after a gap that an aligner of nucleotides put inside a codon.
+    """
+    places = (np.cumsum(present, axis=1, dtype=np.int32) - 1) % 3
+    votes = [(present & (places == position)).sum(axis=0) for position in range(3)]
+    return np.argmax(votes, axis=0).astype(np.int32)
+
+
+class PartModel(NamedTuple):
+    exchangeabilities: Floats
+    frequencies: Floats
+    rates: Floats  # [category]
+
+
+def part_models(traits: Floats, parameters: Parameters) -> list[PartModel]:
+    """Of a family with these traits, whose number says what kind it is."""
+    traits, scheme = traits.astype(float), int(parameters.scheme)
+    if len(traits) == PROTEIN_TRAITS:
+        rates = category_rates(traits, scheme, 0)
+        return [PartModel(parameters.exchangeabilities, profile, rates) for profile in parameters.profiles]
+    return [
+        PartModel(*nucleotide_model(traits, scheme, position), category_rates(traits, scheme, position))
+        for position in range(3 if len(traits) == TRAITS else 1)
+    ]

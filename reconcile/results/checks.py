@@ -30,7 +30,7 @@ _FALSE_ALARMS = 0.005  # of each check, over all its items
 _WORTH_SAYING = 1.25  # the least ratio of observed to expected: a large study detects any misfit
 
 
-class _Comparison(NamedTuple):
+class Comparison(NamedTuple):
     """Means over families, by item."""
 
     observed: Floats
@@ -82,14 +82,14 @@ class PredictiveChecks:
             "`observed`. So strict a filter cannot be corrected for, and rates, above all of loss, are "
             "unreliable. Check `observed` and `missing`, or include more of the genome's families."
         )
-        return [_check("filter", "The filter", [], _Comparison(*np.zeros((4, 0))), [], "", message)]
+        return [describe_check("filter", "The filter", [], Comparison(*np.zeros((4, 0))), [], "", message)]
 
     def _features(self, parent: Indices, position: Indices) -> Floats:
         features = np.zeros(len(self.total))
         _describe(np.asarray(parent, np.int32), np.asarray(position, np.int32), self.bounds, features)
         return features
 
-    def _compare(self) -> list[_Comparison]:
+    def _compare(self) -> list[Comparison]:
         random, families = np.random.default_rng(self.seed), max(self.families, 1)
         each = min(max(families // 2, 40), 160)
         moments = []
@@ -110,15 +110,15 @@ class PredictiveChecks:
             reach = -ndtri(_FALSE_ALARMS / (2 * len(items))) * root_sd[items]
             low, high = np.maximum(root[items] - reach, 0.0) ** 2, (root[items] + reach) ** 2
             low = np.maximum(low - 1.5 / families, 0.0)  # except near a count of 0
-            comparisons.append(_Comparison(self.total[items] / families, expected[items], low, high))
+            comparisons.append(Comparison(self.total[items] / families, expected[items], low, high))
         return comparisons
 
-    def _sizes(self, found: _Comparison) -> dict[str, Any]:
+    def _sizes(self, found: Comparison) -> dict[str, Any]:
         starts = [self.observed.min_genes, *self.bounds.tolist()]
         ends = [*(self.bounds - 1).tolist(), self.observed.max_genes]
         labels = [f"{a}" if a == b else f"{a}-{b}" for a, b in zip(starts, ends, strict=True)]
         flagged = found.excess | found.lack
-        return _check(
+        return describe_check(
             "family_sizes",
             "Share of families, by genes",
             labels,
@@ -131,9 +131,9 @@ class PredictiveChecks:
             "affected, and the calls less so.",
         )
 
-    def _absent(self, found: _Comparison) -> dict[str, Any]:
+    def _absent(self, found: Comparison) -> dict[str, Any]:
         flagged = found.excess | found.lack
-        return _check(
+        return describe_check(
             "absent_species",
             "Share of families that lack a species",
             self.species.tips,
@@ -146,9 +146,9 @@ class PredictiveChecks:
             "choice between orthology and a duplication followed by losses.",
         )
 
-    def _multiple(self, found: _Comparison) -> dict[str, Any]:
+    def _multiple(self, found: Comparison) -> dict[str, Any]:
         flagged = found.excess | found.lack
-        return _check(
+        return describe_check(
             "multiple_copies",
             "Share of families with several copies in a species",
             self.species.tips,
@@ -161,8 +161,8 @@ class PredictiveChecks:
             "their intervals say.",
         )
 
-    def _disjoint(self, found: _Comparison) -> dict[str, Any]:
-        return _check(
+    def _disjoint(self, found: Comparison) -> dict[str, Any]:
+        return describe_check(
             "disjoint_duplications",
             "Duplications whose sides share no species, per family",
             self.species.names,
@@ -178,7 +178,7 @@ class PredictiveChecks:
         )
 
 
-def _listed(labels: Sequence[str], found: _Comparison, flagged: Flags, style: str) -> str:
+def _listed(labels: Sequence[str], found: Comparison, flagged: Flags, style: str) -> str:
     items = sorted(
         np.flatnonzero(flagged).tolist(), key=lambda item: -abs(found.observed[item] - found.expected[item])
     )
@@ -187,11 +187,11 @@ def _listed(labels: Sequence[str], found: _Comparison, flagged: Flags, style: st
     )
 
 
-def _check(
+def describe_check(
     name: str,
     title: str,
     labels: Sequence[str],
-    found: _Comparison,
+    found: Comparison,
     flagged: Flags | list[bool],
     if_passed: str,
     if_failed: str,

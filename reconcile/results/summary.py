@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from reconcile.model.parameters import LEARNED
 from reconcile.results.family_law import family_law
 from reconcile.results.fdr import Calls
 from reconcile.results.pairs import Question
 from reconcile.results.species_search import SEARCH
+from reconcile.results.substitution import describe_substitution, diversity_check
 from reconcile.results.survey import Survey
 
 
 def summarise(survey: Survey) -> dict[str, Any]:
-    store, fdr = survey.store, survey.store.settings.fdr
+    store, fdr, draws = survey.store, survey.store.settings.fdr, survey.store.global_draws
     rankings = {
         "orthologs": survey.pairs.ranking(Question()),
         "paralogs": survey.pairs.ranking(Question(paralogs=True)),
@@ -26,14 +28,17 @@ def summarise(survey: Survey) -> dict[str, Any]:
         "settings": store.settings.model_dump(mode="json"),
         "seed": store.settings.seed,
         "families": survey.statuses,
-        "draws": len(store.global_draws),
+        "draws": len(draws),
         "expected_fdr": calls["orthologs"].expected_fdr,
         "expected_recall": calls["orthologs"].expected_recall,
         "pairs": int(rankings["orthologs"].histogram.sum()),
         "calls": {kind: _describe(called) for kind, called in calls.items()},
         "levels": {level: spread.describe() for level, spread in survey.spreads.items()},
-        "family_law": family_law(store.global_draws),
-        "checks": survey.checks.summary(),
+        "family_law": family_law(draws),
+        "substitution": describe_substitution(
+            draws, store.settings.model.substitution, survey.states, survey.coding
+        ),
+        "checks": survey.checks.summary() + diversity_check(survey.rows, bool(draws[0].scheme & LEARNED)),
     }
     if search := summary.get(SEARCH):  # the sampled trees may be thousands, and have their own table
         summary[SEARCH] = {key: value for key, value in search.items() if key != "trees"}

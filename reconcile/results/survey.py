@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from reconcile.inputs.study import Observed
-from reconcile.model.parameters import LOG_GAMMA_SHAPE, LOG_PACE, PROTEIN_TRAITS
+from reconcile.model.parameters import GAMMA, LOG_GAMMA_SHAPE, LOG_PACE, PROTEIN_TRAITS, TRAITS
 from reconcile.model.reconciled import FamilyPosterior
 from reconcile.results.changes import Changes
 from reconcile.results.checks import PredictiveChecks
@@ -45,6 +45,7 @@ class Survey:
             for values in np.log(rates.by_branch[:, :-1] / rates.by_class[:, :1]).T:
                 self.spreads[f"branch_{event}"].add(values)
         self.states = 0  # of the sequences; 0 for a study of trees
+        self.coding = 0  # families whose codon positions were told apart
         self.rows: list[dict[str, Any]] = []  # of families.tsv
 
     @classmethod
@@ -82,8 +83,10 @@ class Survey:
         traits = np.array([draw.traits for draw in family.posterior.draws])
         if traits.size:
             self.states = 20 if traits.shape[1] == PROTEIN_TRAITS else 4
+            self.coding += traits.shape[1] == TRAITS
             self.spreads["family_pace"].add(traits[:, LOG_PACE])
-            self.spreads["family_gamma_shape"].add(traits[:, LOG_GAMMA_SHAPE])
+            if self.store.global_draws[0].scheme & GAMMA:
+                self.spreads["family_gamma_shape"].add(traits[:, LOG_GAMMA_SHAPE])
 
     def _estimates(self, family: Family) -> dict[str, Any]:
         draws, summary = family.draws, family.summary

@@ -11,6 +11,7 @@ from reconcile.results.orthologs import called_pairs, save_pair_counts
 from reconcile.results.pairs import Question
 from reconcile.results.report.page import write_report
 from reconcile.results.species_search import write_species_search
+from reconcile.results.substitution import substitution_tables
 from reconcile.results.summary import summarise
 from reconcile.results.survey import Survey
 from reconcile.results.tables import Table, cell, write_header, write_rows, writing
@@ -25,6 +26,7 @@ def write_results(folder: Path | str) -> dict[str, Any]:
     survey = _write_by_family(store)
     save_pair_counts(store, survey.pairs)
     ranking = survey.pairs.ranking(Question())
+    summary = summarise(survey)
     tables = {
         "orthologs.tsv": called_pairs(store, Question(), ranking, ranking.calls(fdr).level),
         "families.tsv": survey.families(),
@@ -32,13 +34,13 @@ def write_results(folder: Path | str) -> dict[str, Any]:
         "expansions.tsv": survey.expansions.table(fdr),
         "contractions.tsv": survey.contractions.table(fdr),
         "trace.tsv": Table.of(store.trace),
+        **substitution_tables(store.global_draws, summary["substitution"]),
     }
     for name, table in tables.items():
         table.save(folder / name)
     with writing(folder / "species_tree.nwk") as stream:
         print(write_newick(species.tree.parent, species.names, species.tree.length, digits=10), file=stream)
     write_species_search(store)
-    summary = summarise(survey)
     with writing(folder / "summary.json") as stream:
         print(json.dumps(summary, indent=2, ensure_ascii=False), file=stream)
     write_report(survey, summary)

@@ -7,10 +7,12 @@ from typing import NamedTuple
 from mpi.worker import Rank
 from reconcile.errors import FamilyError
 from reconcile.history.prior import Prior, build_prior
-from reconcile.inputs.families import FamilySource
+from reconcile.inputs.families import Alignment, FamilySource
+from reconcile.inputs.study import read_family
 from reconcile.model.parameters import Parameters
 from reconcile.model.reconciled import FamilyPosterior
 from reconcile.run import schedule
+from reconcile.run.diversity import diversity
 from reconcile.run.family import FamilyRun, blaming, skipped
 from reconcile.run.streams import Stream
 from reconcile.run.walk import UNTIED, Walk
@@ -97,6 +99,11 @@ def run_leg(rank: Rank, leg: Leg) -> Outcome:
         return Outcome(b"", 0, 0.0, 0.0, encode_posterior(skipped(leg.source, str(error))), str(error))
     if posterior is None:
         return pause(family)
+    if leg.source.states == 20:
+        alignment, draws = read_family(leg.source), [draw for chain in finisher.draws for draw in chain]
+        assert isinstance(alignment, Alignment)
+        random = finisher.stream.at("diversity", posterior.name)
+        posterior.diagnostics.update(diversity(alignment, posterior.draws, draws, random))
     for walk in family.walks.values():
         walk.retire()
     return Outcome(pack(family), family.sweeps, family.seconds, 0.0, encode_posterior(posterior))

@@ -7,9 +7,11 @@ import numpy as np
 
 from reconcile.genome.master import Master
 from reconcile.inputs.study import Study
-from reconcile.model.parameters import Parameters
+from reconcile.model.mixture import given_fields
+from reconcile.model.parameters import LEARNED, Parameters
 from reconcile.run import schedule
 from reconcile.run.convergence import Verdict, judge_genome
+from reconcile.run.profiles import Profiles
 from reconcile.run.streams import Stream
 
 
@@ -23,6 +25,8 @@ class GenomeRun:
             Master(study.species.tree, study.missing, self.observed, study.settings.model, random)
             for random in (stream.at("master", chain) for chain in range(schedule.CHAINS))
         ]
+        self._given = given_fields(study.substitution, study.families[0].states)
+        self.profiles = Profiles() if self._given["scheme"] & LEARNED else None
         self.rounds = 0
         self.update_seconds = 0.0  # of CPU time in the masters' updates
         self._rows: list[list[dict[str, float]]] = [[] for _ in self.masters]
@@ -30,7 +34,10 @@ class GenomeRun:
 
     @property
     def parameters(self) -> list[Parameters]:
-        return [master.parameters for master in self.masters]
+        substitution = self._given
+        if self.profiles:
+            substitution = {"scheme": self._given["scheme"] | self.profiles.scheme, **self.profiles.fields}
+        return [master.parameters._replace(**substitution) for master in self.masters]
 
     def begin_round(self, effort: float) -> None:
         """Keep the global parameters of the same rounds whose samples the families keep."""
@@ -40,8 +47,9 @@ class GenomeRun:
         self._kept = {kept: draws for kept, draws in self._kept.items() if kept > first and not kept % stride}
 
     def end_round(self) -> None:
+        shared = self.profiles.trace() if self.profiles else {}
         for rows, master in zip(self._rows, self.masters, strict=True):
-            rows.append(master.trace())
+            rows.append(master.trace() | shared)
 
     def verdict(self, effort: float) -> Verdict:
         first = schedule.burn_in(self.rounds)

@@ -11,9 +11,11 @@ from reconcile.inputs.cost import family_seconds, sweep_seconds
 from reconcile.inputs.families import FamilySource
 from reconcile.inputs.problems import counted
 from reconcile.inputs.study import Study
+from reconcile.model.mixture import Histories
 from reconcile.model.statistics import Statistics
 from reconcile.run import joint_ranks, schedule
 from reconcile.run.genome import GenomeRun
+from reconcile.run.profiles import CHAIN, Profiles
 from reconcile.run.progress import Progress
 from reconcile.run.streams import Stream
 from reconcile.store.journal import Kind, Label
@@ -89,7 +91,7 @@ class _Joint:
         genome.begin_round(self.effort)
 
         def ask(chain: int, step: int) -> None:
-            parameters = genome.masters[chain].parameters
+            parameters = genome.parameters[chain]
             self.team.ask(joint_ranks.step, chain, genome.rounds, step, parameters, combine=Statistics.plus)
 
         for chain in range(schedule.CHAINS):
@@ -103,7 +105,23 @@ class _Joint:
                 genome.update_seconds += time.thread_time() - began
                 if step + 1 < steps:
                     ask(chain, step + 1)
+        if genome.profiles and genome.profiles.is_due(genome.rounds):
+            self._update_profiles(genome.profiles)
         genome.end_round()
+
+    def _update_profiles(self, profiles: Profiles) -> None:
+        rounds, parameters = self.genome.rounds, self.genome.parameters[CHAIN]
+        histories = self.team.sum(
+            joint_ranks.histories,
+            CHAIN,
+            rounds,
+            parameters,
+            profiles.example_share(rounds),
+            combine=Histories.plus,
+        )
+        began = time.thread_time()
+        profiles.update(histories, rounds, self.stream.at("profiles", rounds))
+        self.genome.update_seconds += time.thread_time() - began
 
     def _balance(self, rounds: int) -> None:
         """Move families between ranks, once their costs and the master's own have been measured."""

@@ -5,10 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from mpi.worker import Rank
 from reconcile.errors import FamilyError
+from reconcile.family.alignment_chain import AlignmentChain
 from reconcile.history.prior import build_prior
 from reconcile.inputs.families import FamilySource
+from reconcile.model.mixture import Histories
 from reconcile.model.parameters import Parameters
 from reconcile.model.statistics import Statistics
 from reconcile.run.family import FamilyRun, blaming
@@ -66,6 +70,23 @@ def step(rank: Rank, chain: int, round_: int, refresh: int, parameters: Paramete
             walk.chain.count(prior, statistics, random)
             walk.seconds += time.thread_time() - began
     return statistics
+
+
+def histories(rank: Rank, chain: int, round_: int, parameters: Parameters, example_share: float) -> Histories:
+    share: _Share = rank.state["joint"]
+    prior, total = build_prior(share.species, parameters), Histories.zeros(len(parameters.profile_weight))
+    examples = [total.examples]
+    for family in share.families.values():
+        walk, began = family.walks[chain], time.thread_time()
+        assert isinstance(walk.chain, AlignmentChain)
+        with blaming(family.source):
+            drawn = walk.chain.draw_histories(
+                prior, share.stream.at("histories", walk.family, round_), example_share
+            )
+        total = total.plus(drawn._replace(examples=total.examples))
+        examples.append(drawn.examples)
+        walk.seconds += time.thread_time() - began
+    return total._replace(examples=np.concatenate(examples))
 
 
 def seconds(rank: Rank) -> dict[int, float]:

@@ -12,10 +12,13 @@ from reconcile.arrays import Flags, Indices
 from reconcile.compiled import inline, lean
 from reconcile.model.substitution import CATEGORIES
 from reconcile.sequences.pruning import GENE, SILENT, Buffers, Side, cross, join, silence
-from reconcile.sequences.sites import Sites, Spectrum
+from reconcile.sequences.sites import Sites
+from reconcile.sequences.spectrum import Spectrum
 from reconcile.sequences.vectors import LANES, aligned_rows
 from reconcile.trees.edits import Journal, changed_range, swap_spares
 from reconcile.trees.gene import GeneTree, children_of, is_gene, parent_of, root_of, sister_of
+
+_MOST_PARTS = 64
 
 
 class Partials(NamedTuple):
@@ -41,6 +44,7 @@ def empty_partials(nodes: int, slot_blocks: int, slot_rows: int, rows: int) -> P
         aligned_rows(3 * rows),
         np.zeros((rows, 2), np.bool_),
         aligned_rows(20 * CATEGORIES // LANES),
+        np.zeros(_MOST_PARTS),
     )
     rising, spares, path, pending = np.zeros((4, nodes + 1), np.int32)
     return Partials(buffers, rising, spares, np.zeros(slots_for(nodes), np.bool_), path, pending)

@@ -11,9 +11,10 @@ Functions that take `states` and `modes` are compiled once for DNA and once for 
 import math
 from typing import NamedTuple
 
-from reconcile.arrays import Flags, Singles
+from reconcile.arrays import Flags, Floats, Singles
 from reconcile.compiled import inline, lean
-from reconcile.sequences.sites import Sites, Spectrum
+from reconcile.sequences.sites import END, FIRST, PART, Sites
+from reconcile.sequences.spectrum import FREQUENCIES, PROJECT, RESTORE, Spectrum
 from reconcile.sequences.vectors import (
     LANES,
     Rows,
@@ -44,6 +45,7 @@ class Buffers(NamedTuple):
     edge: Singles  # [block, 3 * states, lane] what `open_edge` keeps
     edge_blank: Flags  # [block, (the kept side, either side)]
     factors: Singles  # [mode, category] expm1(decay * length)
+    part_logs: Floats  # [part] the log likelihood of each one that had sites at the last `join`
 
 
 @lean
@@ -95,51 +97,83 @@ def _partial(states: int, buffers: Buffers, sites: Sites, side: Side, block: int
 
 
 @inline
-def _send(states: int, buffers: Buffers, spectrum: Spectrum, partial: Rows, change: Rows, row: int) -> None:
-    store(buffers.messages, row, at_least(partial + transform(spectrum.restore, change, states), _FLOOR))
+def _run(sites: Sites, run: int) -> tuple[int, int, int]:
+    return sites.runs[run, PART] + 0, sites.runs[run, FIRST] + 0, sites.runs[run, END] + 0
+
+
+@inline
+def _count_runs(sites: Sites) -> int:
+    runs = 0
+    while sites.runs[runs, PART] >= 0:
+        runs += 1
+    return runs
+
+
+@inline
+def used_blocks(sites: Sites) -> int:
+    return sites.runs[_count_runs(sites), FIRST] + 0
+
+
+@inline
+def _send(states: int, buffers: Buffers, basis: Singles, partial: Rows, change: Rows, row: int) -> None:
+    store(buffers.messages, row, at_least(partial + transform(basis[RESTORE], change, states), _FLOOR))
 
 
 @lean
 def _cross(
-    states: int, modes: int, buffers: Buffers, sites: Sites, spectrum: Spectrum, side: Side, slot: int
+    states: int,
+    modes: int,
+    buffers: Buffers,
+    sites: Sites,
+    spectrum: Spectrum,
+    side: Side,
+    length: float,
+    slot: int,
 ) -> None:
     blocks = sites.blank.shape[1]
-    for block in range(blocks):
-        place = slot * blocks + block
-        blank = _is_blank(buffers, sites, side, block)
-        buffers.blank[place] = blank
-        if not blank:
-            partial, exponents = _partial(states, buffers, sites, side, block)
-            store(buffers.messages, place * (states + 1) + states, exponents)
-            factors = pick(buffers.factors, load(sites.category, block, 1), modes)
-            change = transform(spectrum.project, partial, modes) * factors
-            _send(states, buffers, spectrum, partial, change, place * (states + 1))
+    for run in range(_count_runs(sites)):
+        part, first, end = _run(sites, run)
+        basis = spectrum.basis[part]
+        _set_factors(buffers.factors, spectrum.decay[part], length)
+        for block in range(first, end):
+            place = slot * blocks + block
+            blank = _is_blank(buffers, sites, side, block)
+            buffers.blank[place] = blank
+            if not blank:
+                partial, exponents = _partial(states, buffers, sites, side, block)
+                store(buffers.messages, place * (states + 1) + states, exponents)
+                factors = pick(buffers.factors, load(sites.category, block, 1), modes)
+                change = transform(basis[PROJECT], partial, modes) * factors
+                _send(states, buffers, basis, partial, change, place * (states + 1))
 
 
 @inline
 def cross(buffers: Buffers, sites: Sites, spectrum: Spectrum, side: Side, length: float, slot: int) -> None:
     """One pruning step: write to `slot` the message that `side` sends across an edge."""
-    _set_factors(buffers.factors, spectrum.decay, length)
     if sites.states == 4:
-        _cross(4, 3, buffers, sites, spectrum, side, slot)
+        _cross(4, 3, buffers, sites, spectrum, side, length, slot)
     else:
-        _cross(20, 19, buffers, sites, spectrum, side, slot)
+        _cross(20, 19, buffers, sites, spectrum, side, length, slot)
 
 
 @lean
 def _join(states: int, buffers: Buffers, sites: Sites, spectrum: Spectrum, side: Side, slot: int) -> float:
-    blocks = sites.blank.shape[1]
-    product, exponents = filled(1.0), filled(0.0)
-    for block in range(blocks):
-        partial, near = _partial(states, buffers, sites, side, block)
-        message, far = _message(states, buffers, blocks, slot, block)
-        likelihood = transform(spectrum.frequencies, partial * message, 1)
-        store(buffers.edge, 2 * block, likelihood)
-        store(buffers.edge, 2 * block + 1, near + far)
-        product = product * likelihood
-        exponents = exponents + near + far + exponent(product)
-        product = product * inverse_power(product)
-    return math.log(lane_product(product)) + _LOG_2 * lane_sum(exponents)
+    blocks, log_likelihood = sites.blank.shape[1], 0.0
+    for run in range(_count_runs(sites)):
+        part, first, end = _run(sites, run)
+        product, exponents = filled(1.0), filled(0.0)
+        for block in range(first, end):
+            partial, near = _partial(states, buffers, sites, side, block)
+            message, far = _message(states, buffers, blocks, slot, block)
+            likelihood = transform(spectrum.basis[part, FREQUENCIES], partial * message, 1)
+            store(buffers.edge, 2 * block, likelihood)
+            store(buffers.edge, 2 * block + 1, near + far)
+            product = product * likelihood
+            exponents = exponents + near + far + exponent(product)
+            product = product * inverse_power(product)
+        buffers.part_logs[part] = math.log(lane_product(product)) + _LOG_2 * lane_sum(exponents)
+        log_likelihood += buffers.part_logs[part]
+    return log_likelihood
 
 
 @inline
@@ -157,29 +191,42 @@ def joined_site(buffers: Buffers, site: int) -> tuple[float, float]:
     return buffers.edge[place], buffers.edge[place + LANES]
 
 
+@inline
+def message_at(buffers: Buffers, sites: Sites, slot: int, row: int, site: int) -> float:
+    """One number of a message: a state's, or at the row past the states the exponent."""
+    place = slot * sites.blank.shape[1] + site // LANES
+    start = 0 if buffers.blank[place] else place * (sites.states + 1)
+    return buffers.messages[(start + row) * LANES + site % LANES]
+
+
 @lean
 def _open_edge(
     states: int, modes: int, buffers: Buffers, sites: Sites, spectrum: Spectrum, kept: Side, other: Side
 ) -> None:
-    for block in range(sites.blank.shape[1]):
-        row = 3 * states * block
-        blank = _is_blank(buffers, sites, kept, block)
-        idle = blank or _is_blank(buffers, sites, other, block)
-        buffers.edge_blank[block, 0], buffers.edge_blank[block, 1] = blank, idle
-        if blank:
-            continue
-        partial, exponents = _partial(states, buffers, sites, kept, block)
-        store(buffers.edge, row, partial)
-        store(buffers.edge, row + states, exponents)
-        store(buffers.edge, row + states + 1, transform(spectrum.project, partial, modes))
-        if not idle:
-            opposite, _ = _partial(states, buffers, sites, other, block)
-            overlap = transform(spectrum.frequencies, load(buffers.edge, row, states) * opposite, 1)
-            store(buffers.edge, row + 2 * states, overlap)
-            amplitudes = transform(spectrum.project, opposite, modes) * load(
-                buffers.edge, row + states + 1, modes
-            )
-            store(buffers.edge, row + 2 * states + 1, amplitudes)
+    for run in range(_count_runs(sites)):
+        part, first, end = _run(sites, run)
+        basis = spectrum.basis[part]
+        for block in range(first, end):
+            row = 3 * states * block
+            blank = _is_blank(buffers, sites, kept, block)
+            idle = blank or _is_blank(buffers, sites, other, block)
+            buffers.edge_blank[block, 0], buffers.edge_blank[block, 1] = blank, idle
+            if blank:
+                continue
+            partial, exponents = _partial(states, buffers, sites, kept, block)
+            store(buffers.edge, row, partial)
+            store(buffers.edge, row + states, exponents)
+            store(buffers.edge, row + states + 1, transform(basis[PROJECT], partial, modes))
+            if not idle:
+                opposite, _ = _partial(states, buffers, sites, other, block)
+                overlap = transform(basis[FREQUENCIES], load(buffers.edge, row, states) * opposite, 1)
+                store(buffers.edge, row + 2 * states, overlap)
+                projected = transform(basis[PROJECT], opposite, modes)
+                store(
+                    buffers.edge,
+                    row + 2 * states + 1,
+                    projected * load(buffers.edge, row + states + 1, modes),
+                )
 
 
 @inline
@@ -192,46 +239,55 @@ def open_edge(buffers: Buffers, sites: Sites, spectrum: Spectrum, kept: Side, ot
 
 
 @lean
-def _try_length(states: int, modes: int, buffers: Buffers, sites: Sites) -> float:
+def _try_length(
+    states: int, modes: int, buffers: Buffers, sites: Sites, spectrum: Spectrum, length: float
+) -> float:
     product, exponents = filled(1.0), filled(0.0)
-    for block in range(sites.blank.shape[1]):
-        if not buffers.edge_blank[block, 1]:
-            row = (3 * block + 2) * states
-            factors = pick(buffers.factors, load(sites.category, block, 1), modes)
-            likelihood = load(buffers.edge, row, 1) + total(load(buffers.edge, row + 1, modes) * factors)
-            product = product * at_least(likelihood, _FLOOR)
-            exponents = exponents + exponent(product)
-            product = product * inverse_power(product)
+    for run in range(_count_runs(sites)):
+        part, first, end = _run(sites, run)
+        _set_factors(buffers.factors, spectrum.decay[part], length)
+        for block in range(first, end):
+            if not buffers.edge_blank[block, 1]:
+                row = (3 * block + 2) * states
+                factors = pick(buffers.factors, load(sites.category, block, 1), modes)
+                likelihood = load(buffers.edge, row, 1) + total(load(buffers.edge, row + 1, modes) * factors)
+                product = product * at_least(likelihood, _FLOOR)
+                exponents = exponents + exponent(product)
+                product = product * inverse_power(product)
     return math.log(lane_product(product)) + _LOG_2 * lane_sum(exponents)
 
 
 @inline
 def try_length(buffers: Buffers, sites: Sites, spectrum: Spectrum, length: float) -> float:
     """The log likelihood with the open edge at `length`, up to a constant."""
-    _set_factors(buffers.factors, spectrum.decay, length)
-    return _try_length(4, 3, buffers, sites) if sites.states == 4 else _try_length(20, 19, buffers, sites)
+    if sites.states == 4:
+        return _try_length(4, 3, buffers, sites, spectrum, length)
+    return _try_length(20, 19, buffers, sites, spectrum, length)
 
 
 @lean
 def _close_edge(
-    states: int, modes: int, buffers: Buffers, sites: Sites, spectrum: Spectrum, slot: int
+    states: int, modes: int, buffers: Buffers, sites: Sites, spectrum: Spectrum, length: float, slot: int
 ) -> None:
     blocks = sites.blank.shape[1]
-    for block in range(blocks):
-        place, row = slot * blocks + block, 3 * states * block
-        buffers.blank[place] = buffers.edge_blank[block, 0]
-        if not buffers.blank[place]:
-            store(buffers.messages, place * (states + 1) + states, load(buffers.edge, row + states, 1))
-            factors = pick(buffers.factors, load(sites.category, block, 1), modes)
-            change = load(buffers.edge, row + states + 1, modes) * factors
-            _send(states, buffers, spectrum, load(buffers.edge, row, states), change, place * (states + 1))
+    for run in range(_count_runs(sites)):
+        part, first, end = _run(sites, run)
+        _set_factors(buffers.factors, spectrum.decay[part], length)
+        for block in range(first, end):
+            place, row = slot * blocks + block, 3 * states * block
+            buffers.blank[place] = buffers.edge_blank[block, 0]
+            if not buffers.blank[place]:
+                store(buffers.messages, place * (states + 1) + states, load(buffers.edge, row + states, 1))
+                factors = pick(buffers.factors, load(sites.category, block, 1), modes)
+                partial = load(buffers.edge, row, states)
+                change = load(buffers.edge, row + states + 1, modes) * factors
+                _send(states, buffers, spectrum.basis[part], partial, change, place * (states + 1))
 
 
 @inline
 def close_edge(buffers: Buffers, sites: Sites, spectrum: Spectrum, length: float, slot: int) -> None:
     """Finish the kept side's `cross` of the open edge."""
-    _set_factors(buffers.factors, spectrum.decay, length)
     if sites.states == 4:
-        _close_edge(4, 3, buffers, sites, spectrum, slot)
+        _close_edge(4, 3, buffers, sites, spectrum, length, slot)
     else:
-        _close_edge(20, 19, buffers, sites, spectrum, slot)
+        _close_edge(20, 19, buffers, sites, spectrum, length, slot)

@@ -1,96 +1,133 @@
-"""An alignment laid out for the kernels, and a substitution model in the form that they use."""
+"""An alignment laid out for the kernels."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
-from reconcile.arrays import Flags, Floats, Indices, Masks, Singles
+from reconcile.arrays import Flags, Floats, Indices, Masks
 from reconcile.compiled import kernel
-from reconcile.model.parameters import LOG_GAMMA_SHAPE
-from reconcile.model.substitution import CATEGORIES, gamma_rates, rate_matrix, substitution_model
+from reconcile.model.substitution import codon_positions, counted_frequencies
 from reconcile.sequences.vectors import LANES
 
-_SLOWEST = 1e-9  # a lower rate changes nothing, but would bring slow denormal numbers
+PART, FIRST, END = 0, 1, 2  # the columns of `Sites.runs`
+_FALSE_CODING = 1e-4  # the chance to see codon positions in an alignment that has none
 
 
 class Sites(NamedTuple):
-    """Columns in blocks of `LANES`, with similar gaps side by side so that whole blocks can be skipped."""
+    """Columns in blocks of `LANES`. A *run* of blocks holds the columns of one part, with similar gaps side
+    by side so that whole blocks can be skipped. Spare lanes and blocks are all gaps."""
 
     states: int
-    columns: int  # before the padding
-    changes: int  # the fewest substitutions on any tree
     residues: Masks  # [gene, site]
     blank: Flags  # [gene, block] holds nothing but gaps
-    lone: Floats  # [state] columns with that residue and no other, which the tree cannot affect
     category: Indices  # [site] its rate category: part of a chain's state
+    place: Indices  # [column] its site
+    part: Indices  # [column] its profile, which is part of a chain's state too, or its codon position
+    runs: Indices  # [run, (part, first block, end)] ended by a part of -1
 
 
-class Spectrum(NamedTuple):
-    """P(t) = I + restore · expm1(decay t) · project, less the mode that never decays.
+class Letters(NamedTuple):
+    """What the moves of the substitution model need to know of the residues."""
 
-    Unlike exp, expm1 keeps the off-diagonal entries of a short branch in single precision.
-    """
-
-    frequencies: Singles  # [state]
-    project: Singles  # [state, mode]
-    restore: Singles  # [mode, state]
-    decay: Singles  # [mode * CATEGORIES + category] eigenvalue times rate, padded to whole rows
-    eigenvalues: Singles  # [mode]
+    seen: Masks  # [column, (once, twice or more)] a bit for each state
+    lone: Floats  # [codon position, state] DNA columns with one residue, which are not laid out
+    evidence: Floats  # [codon position, (columns, the fewest substitutions on any tree)]
+    frequencies: Floats  # [state] as counted
 
 
-def lay_out(residues: Masks, states: int) -> Sites:
-    gap = (1 << states) - 1
-    present = residues != gap
-    only = np.bitwise_and.reduce(residues, axis=0)
-    is_lone = (present.sum(axis=0) == 1) & (np.bitwise_count(only) == 1)
-    lone = np.bincount(np.bitwise_count(only[is_lone] - 1), minlength=states).astype(np.float64)
-
-    kept = np.flatnonzero(present.any(axis=0) & ~is_lone)
+def telling_columns(residues: Masks, states: int) -> Indices:
+    """Those that the tree can affect, in the order of their gaps."""
+    present = residues != (1 << states) - 1
+    kept = np.flatnonzero(present.sum(axis=0) > 1)
     # Genes that split the columns most evenly decide the order first.
     evenness = np.argsort(-np.abs(present[:, kept].sum(axis=1) - len(kept) / 2), kind="stable")
-    kept = kept[np.lexsort(present[np.ix_(evenness, kept)])]
-    blocks = max(1, -(-len(kept) // LANES))
-    padded = np.full((len(residues), blocks * LANES), gap, np.uint32)
-    padded[:, : len(kept)] = residues[:, kept]
-    blank = (padded == gap).reshape(len(residues), blocks, LANES).all(axis=2)
-    seen = np.bitwise_or.reduce(np.where(np.bitwise_count(padded) == 1, padded, 0), axis=0)
-    changes = int(np.bitwise_count(seen).sum() - np.count_nonzero(seen))
-    return Sites(states, len(kept), changes, padded, blank, lone, np.zeros(blocks * LANES, np.int32))
+    return kept[np.lexsort(present[np.ix_(evenness, kept)])].astype(np.int32)
 
 
-def spectrum_of(states: int, traits: Floats) -> Spectrum:
-    shapes = states, (states, states - 1), (states - 1, states), states * CATEGORIES, states - 1
-    spectrum = Spectrum(*(np.zeros(shape, np.float32) for shape in shapes))
-    decompose(spectrum, traits)
-    return spectrum
+def coding_positions(residues: Masks) -> Indices | None:
+    """Each DNA column's codon position, if the three differ in their bases or in how often they vary.
+
+    That holds under any genetic code. The third is the most variable, where the frame starts elsewhere.
+    """
+    positions = codon_positions(residues != 15)
+    counts = np.array([np.count_nonzero(residues == 1 << state, axis=0) for state in range(4)])
+    kinds = counts.argmax(axis=0) + 4 * (np.count_nonzero(counts, axis=0) > 1)
+    table = np.bincount(8 * positions + kinds, counts.any(axis=0), 24).reshape(3, 8)
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0) + 1e-9) / max(table.sum(), 1.0)
+    if chdtrc(14, ((table - expected) ** 2 / np.maximum(expected, 1.0)).sum()) > _FALSE_CODING:
+        return None
+    varying = table[:, 4:].sum(axis=1)
+    varying[2] += 2.0 * np.sqrt(varying.sum())
+    return ((positions + 2 - varying.argmax()) % 3).astype(np.int32)
+
+
+def lay_out(residues: Masks, states: int, part: Indices, parts: int) -> Sites:
+    """With room for the columns to be in any of so many `parts`."""
+    genes, columns = residues.shape
+    blocks = max(1, min(columns, (columns + (LANES - 1) * parts) // LANES))
+    padded = np.full((genes, blocks * LANES), (1 << states) - 1, np.uint32)
+    padded[:, :columns] = residues
+    sites = Sites(
+        states,
+        padded,
+        np.ones((genes, blocks), np.bool_),
+        np.zeros(blocks * LANES, np.int32),
+        np.arange(columns, dtype=np.int32),
+        part.astype(np.int32),
+        np.zeros((parts + 1, 3), np.int32),
+    )
+    regroup(sites)
+    return sites
 
 
 @kernel
-def set_rates(spectrum: Spectrum, traits: Floats) -> None:
-    """Follow a change in the gamma shape alone."""
-    rates = gamma_rates(math.exp(traits[LOG_GAMMA_SHAPE]))
-    for mode in range(len(spectrum.eigenvalues)):
-        for category in range(CATEGORIES):
-            spectrum.decay[mode * CATEGORIES + category] = spectrum.eigenvalues[mode] * max(
-                rates[category], _SLOWEST
-            )
+def regroup(sites: Sites) -> None:
+    """Follow a change in `sites.part`. Each column keeps its category."""
+    columns, gap = len(sites.place), (1 << sites.states) - 1
+    filling = np.zeros(len(sites.runs) - 1, np.int32)
+    for column in range(columns):
+        filling[sites.part[column]] += 1
+    run = blocks = 0
+    for part in range(len(filling)):
+        first, blocks = blocks, blocks + (filling[part] + LANES - 1) // LANES
+        sites.runs[run, PART], sites.runs[run, FIRST], sites.runs[run, END] = part, first, blocks
+        run += blocks > first
+        filling[part] = first * LANES
+    sites.runs[run, PART], sites.runs[run, FIRST] = -1, blocks
+
+    source = np.full(blocks * LANES, len(sites.category), np.int32)  # past the end is a gap
+    held = np.zeros(len(sites.category) + 1, np.uint32)
+    for column in range(columns):
+        site = filling[sites.part[column]]
+        source[site], sites.place[column] = sites.place[column], site
+        filling[sites.part[column]] += 1
+    for site in range(len(sites.category)):
+        held[site] = sites.category[site]
+    for site in range(len(source)):
+        sites.category[site] = held[source[site]]
+    held[-1] = gap
+    for gene in range(len(sites.residues)):
+        row = sites.residues[gene]
+        for site in range(len(row)):
+            held[site] = row[site]
+        for block in range(blocks):
+            common = gap
+            for site in range(block * LANES, (block + 1) * LANES):
+                row[site] = held[source[site]]
+                common &= row[site]
+            sites.blank[gene, block] = common == gap
 
 
-@kernel
-def decompose(spectrum: Spectrum, traits: Floats) -> None:
-    """Follow a change in any trait."""
-    states = len(spectrum.frequencies)
-    exchangeabilities, frequencies = substitution_model(states, traits)
-    symmetric = rate_matrix(exchangeabilities, frequencies)
-    for row in range(states):
-        spectrum.frequencies[row] = frequencies[row]
-        for column in range(states):
-            symmetric[row, column] *= math.sqrt(frequencies[row] / frequencies[column])
-    eigenvalues, eigenvectors = np.linalg.eigh(symmetric)  # in rising order, so the last is 0
-    for mode in range(states - 1):
-        spectrum.eigenvalues[mode] = eigenvalues[mode]
-        for state in range(states):
-            spectrum.project[state, mode] = eigenvectors[state, mode] * math.sqrt(frequencies[state])
-            spectrum.restore[mode, state] = eigenvectors[state, mode] / math.sqrt(frequencies[state])
-    set_rates(spectrum, traits)
+def count_letters(residues: Masks, states: int, position: Indices, positions: int, kept: Indices) -> Letters:
+    counts = np.array([np.count_nonzero(residues == 1 << state, axis=0) for state in range(states)])
+    at_position = position == np.arange(positions)[:, None]
+    laid_out = np.isin(np.arange(len(position)), kept)
+    seen = (1 << np.arange(states)) @ np.array([counts[:, kept] > 0, counts[:, kept] > 1])
+    changes = np.maximum(np.count_nonzero(counts, axis=0) - 1, 0)
+    return Letters(
+        np.ascontiguousarray(seen.T, np.uint32),
+        (at_position & ~laid_out).astype(float) @ counts.T * (states == 4),
+        at_position.astype(float) @ np.column_stack([laid_out, changes]),
+        counted_frequencies(residues, states),
+    )

@@ -25,6 +25,7 @@ def settings_identity(settings: Settings) -> dict[str, Any]:
         "Reconcile's version": version("reconcile"),  # checkpoints hold its objects
         "seed": settings.seed,
         **{f"model.{key}": value for key, value in settings.model.model_dump(mode="json").items()},
+        "model.substitution": Path(settings.model.substitution).name,  # a matrix file may have moved
     }
 
 

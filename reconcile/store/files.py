@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from reconcile.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 # In the results folder.
 LOG = "run.log"

@@ -16,7 +16,7 @@ from reconcile.errors import InputError
 from reconcile.inputs.families import Alignment, FamilySource
 from reconcile.inputs.settings import ModelSettings, SimulateSettings
 from reconcile.inputs.study import Observed, read_family
-from reconcile.model.parameters import Parameters
+from reconcile.model.parameters import TRAITS, Parameters
 from reconcile.model.reconciled import Reconciled
 from reconcile.model.scenario import scenario_parameters
 from reconcile.model.simulate import simulate_trees
@@ -31,6 +31,7 @@ from reconcile.workflows.simulated_files import Layout, Planned, family_names, w
 DEFAULT_FAMILIES = 200
 _TARGETS = (0.01, 0.05, 0.1)
 _NEAREST = 5  # a simulated family takes its sites and gaps from one of so many of about its size
+_LOOKED_AT = 25  # families, to tell what kind the study has
 
 
 class Calibrated(NamedTuple):
@@ -61,7 +62,8 @@ def calibrate_results(
         notes.append(f"Families of over {observed.max_genes} genes are not simulated.")
 
     templates: list[FamilySource] = []
-    if any(draw.traits.size for draw in _first_draws(store)):
+    sample = list(islice((family for family in store.families() if family.draws), _LOOKED_AT))
+    if sample[0].draws[0].traits.size:
         templates = [source for source in aligned_sources(store).values() if not source.skip_reason]
     else:
         parameters = _with_default_lengths(store, parameters, observed, random)
@@ -70,8 +72,9 @@ def calibrate_results(
             "resolved. The figures cover rooting and reconciliation, and not the errors of your trees."
         )
     states = templates[0].states if templates else 0
+    coding = 2 * sum(len(family.draws[0].traits) == TRAITS for family in sample) > len(sample)
     count = families or min(len(store.names), DEFAULT_FAMILIES)
-    trees = islice(simulate_trees(store.species.tree, parameters, observed, states, random), count)
+    trees = islice(simulate_trees(store.species.tree, parameters, observed, states, random, coding), count)
     planned = [
         _like_a_family(name, tree, templates, random)
         for name, tree in zip(family_names(count), trees, strict=True)
@@ -101,10 +104,6 @@ def score(store: Store, truth: Mapping[str, tuple[list[str], Reconciled]]) -> Ca
         order = [place[gene] for gene in posterior.genes]
         calibration.add(posterior, true_orthology(tree)[np.ix_(order, order)])
     return calibration
-
-
-def _first_draws(store: Store) -> tuple[Reconciled, ...]:
-    return next(family.draws for family in store.families() if family.draws)
 
 
 def _with_default_lengths(

@@ -7,37 +7,23 @@ from statistics import median_low
 
 from rich.filesize import decimal
 
-from reconcile.errors import InputError
 from reconcile.inputs.cost import estimate
 from reconcile.inputs.problems import Findings, counted
 from reconcile.inputs.roster import Mapper
 from reconcile.inputs.settings import Settings, read_settings
-from reconcile.inputs.study import Study, load_study
-from reconcile.model.substitution import SUBSTITUTION_MODELS
-
-_KINDS = {4: "DNA", 20: "protein"}
+from reconcile.inputs.study import KINDS, Study, load_study
 
 
 def checked_study(study_file: Path | str | Settings, mapper: Mapper = map) -> Study:
     """The study, ready to run. Raises `InputError` with every problem at once."""
     settings = study_file if isinstance(study_file, Settings) else read_settings(study_file)
     findings = Findings()
-    model = settings.model.substitution
-    if model not in SUBSTITUTION_MODELS:
-        known = ", ".join(SUBSTITUTION_MODELS)
-        findings.add("Study file", f"`model.substitution`: {model!r} is unknown. Choose from {known}.")
     folder = next(path for path in (settings.output, *settings.output.parents) if os.path.lexists(path))
     if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
         findings.add(
             "Study file", f"`output`: {folder} is not a folder that you can write to. Choose another."
         )
-    study = load_study(settings, findings, mapper)
-    states = study.families[0].states
-    if states and states not in SUBSTITUTION_MODELS[model]:
-        raise InputError(
-            f"`model.substitution`: {model} does not suit {_KINDS[states]} alignments. Use `auto`."
-        )
-    return study
+    return load_study(settings, findings, mapper)
 
 
 def describe_study(study: Study) -> list[tuple[str, str]]:
@@ -50,7 +36,7 @@ def describe_study(study: Study) -> list[tuple[str, str]]:
         ("Species", f"{len(study.species.tips):,}, their tree {tree[study.infer]}"),
         ("Families", f"{len(families):,}" + (f", and {skipped:,} skipped" if skipped else "")),
         ("Genes", f"{sum(f.genes for f in families):,}; a family has {_spread([f.genes for f in families])}"),
-        ("Data", f"{_KINDS[states]} alignments; sites: {_spread([f.sites for f in families])}")
+        ("Data", f"{KINDS[states]} alignments; sites: {_spread([f.sites for f in families])}")
         if states
         else ("Data", f"gene trees; a family has {_spread([f.trees for f in families])}"),
         ("Filter", ", ".join(f"{key}: {value}" for key, value in study.observed._asdict().items())),

@@ -22,10 +22,11 @@ from reconcile.inputs.species import (
     root_species_tree,
 )
 from reconcile.inputs.study import Observed
+from reconcile.inputs.substitution import Substitution, read_substitution
+from reconcile.model.mixture import Mixture, MixturePriors, given_fields
 from reconcile.model.reconciled import Reconciled
 from reconcile.model.scenario import scenario_parameters
 from reconcile.model.simulate import simulate_trees
-from reconcile.model.substitution import SUBSTITUTION_MODELS
 from reconcile.results.destinations import output_file
 from reconcile.trees.species import Species
 from reconcile.trees.yule import yule_species
@@ -33,6 +34,7 @@ from reconcile.workflows.simulated_files import Layout, Planned, family_names, w
 
 _MIN_GENES = 4  # unless `observed` says otherwise: the fewest with a tree to infer
 _SITES_SD = 0.4  # of the log of an alignment's length
+_PROTEIN_LIKE = MixturePriors(lg_concentration=(3.0, 30.0))
 
 
 def simulate_study(study_file: Path | str) -> Path:
@@ -46,14 +48,16 @@ def simulate_study(study_file: Path | str) -> Path:
         output_file(tree_file)
     fractions = read_missing(settings.missing, Names(species.tips))[0] if settings.missing else {}
     missing = np.array([fractions.get(name, 0.0) for name in species.tips])
-    observed, states = _filter(settings, species, study_file), _states(settings, study_file)
+    model = read_substitution(settings.model.substitution)
+    observed, states = _filter(settings, species, study_file), _states(settings, model, study_file)
 
     parameters = scenario_parameters(
         species.tree, missing, observed, settings.model, settings.simulate, random
-    )
-    families = _plan(
-        simulate_trees(species.tree, parameters, observed, states, random), settings.simulate, random
-    )
+    )._replace(**given_fields(model, states))
+    if model.matrix == "CAT-GTR":
+        parameters = parameters._replace(**Mixture.draw(_PROTEIN_LIKE, random).fields())
+    trees = simulate_trees(species.tree, parameters, observed, states, random, settings.simulate.coding)
+    families = _plan(trees, settings.simulate, random)
     first = next(families)  # so that rates at which nothing passes are refused before any file is written
     if not given:
         write_species(tree_file, species)
@@ -98,14 +102,13 @@ def _filter(settings: Settings, species: Species, study_file: Path | str) -> Obs
     return observed
 
 
-def _states(settings: Settings, study_file: Path | str) -> int:
+def _states(settings: Settings, model: Substitution, study_file: Path | str) -> int:
     if settings.gene_trees:
         return 0
-    name = settings.model.substitution
     wanted = {"auto": (4, 20), "dna": (4,), "protein": (20,)}[settings.sequence_type]
-    if suited := set(wanted) & set(SUBSTITUTION_MODELS.get(name, ())):
+    if suited := set(wanted) & set(model.states):
         return max(suited)
-    raise InputError(f"{study_file}: `model.substitution`: cannot simulate these under {name!r}. Use `auto`.")
+    raise InputError(f"{study_file}: `model.substitution`: cannot simulate these under {model}. Use `auto`.")
 
 
 def _plan(trees: Iterator[Reconciled], scenario: SimulateSettings, random: Generator) -> Iterator[Planned]:

@@ -12,7 +12,7 @@ from reconcile.inputs.families import AMINO_ACIDS, NUCLEOTIDES, Alignment
 from reconcile.model.events import DUPLICATIONS, LOSSES, count_events
 from reconcile.model.parameters import Parameters
 from reconcile.model.reconciled import Reconciled
-from reconcile.model.simulate import simulate_alignment
+from reconcile.model.sequences import simulate_alignment
 from reconcile.results.rates import Rates
 from reconcile.results.tables import Table, Text, writing
 from reconcile.trees.newick import write_newick
@@ -69,7 +69,7 @@ def write_study(
             ]
             truth.write(f"{name}\t{write_newick(tree.parent, genes, tree.length, tags)}\n")
             if states:
-                alignment = simulate_alignment(name, tree, states, family.sites, random, family.gaps)
+                alignment = simulate_alignment(name, tree, parameters, family.sites, random, family.gaps)
                 (layout.data / f"{name}.fasta").write_text(_fasta(alignment, genes), encoding="utf-8")
             elif in_table:
                 table.append(f"{name}\t{_seen_tree(family, genes, random)}\n")

@@ -12,22 +12,21 @@ from scipy import special
 from reconcile.family.start import sample_topologies, start_chain
 from reconcile.history.prior import build_prior
 from reconcile.inputs.families import Alignment
-from reconcile.model.matrices import LG_EXCHANGEABILITIES, LG_FREQUENCIES
 from tests.support import slow
 
 SPECIES = slow.THREE_SPECIES
 BATCHES = 25
 
 
-def likelihoods(parent, lengths, traits, residues, states):
-    """Of one topology, for many draws of [draw, node] lengths and [draw, trait] traits."""
+def likelihoods(parent, lengths, traits, residues, states, exchanges, profile):
+    """[draw, site] of one topology, for many draws of [draw, node] lengths and [draw, trait] traits."""
     if states == 4:
         exchangeabilities = np.zeros((len(traits), 4, 4))
         exchangeabilities[:, *np.triu_indices(4, 1)] = np.exp(np.pad(traits[:, 2:7], ((0, 0), (0, 1))))
         exchangeabilities += exchangeabilities.mT.copy()
         frequencies = special.softmax(np.pad(traits[:, 7:], ((0, 0), (0, 1))), axis=1)
     else:
-        exchangeabilities, frequencies = LG_EXCHANGEABILITIES[None], LG_FREQUENCIES[None]
+        exchangeabilities, frequencies = exchanges[None], profile[None]
     roots, leaving = np.sqrt(frequencies), (exchangeabilities * frequencies[:, None]).sum(axis=2)
     symmetric = exchangeabilities * roots[:, None] * roots[:, :, None] - leaving[:, None] * np.eye(states)
     values, vectors = np.linalg.eigh(symmetric / (leaving * frequencies).sum(axis=1)[:, None, None])
@@ -39,7 +38,7 @@ def likelihoods(parent, lengths, traits, residues, states):
         decay = np.exp(values[:, None, None] * (rates * lengths[:, node, None])[:, :, None, None])
         modes = (partials[node] * roots[:, None, None]) @ vectors[:, None]
         partials[above] = partials[above] * ((modes * decay) @ vectors.mT[:, None]) / roots[:, None, None]
-    return (partials[-1] * frequencies[:, None, None]).sum(axis=3).mean(axis=1).prod(axis=1)
+    return (partials[-1] * frequencies[:, None, None]).sum(axis=3).mean(axis=1)
 
 
 def features(parent, speciation, lengths, traits, classes):
@@ -77,12 +76,14 @@ def weighted_prior(parameters, alignment, topologies, draws, random):
         chosen = random.choice(len(chances), BATCHES * draws, p=chances / chances.sum())
         law = np.array(laws)[chosen]
         law[random.random(law.shape[:2]) > parameters.clock_weight] = free
-        traits = random.normal(parameters.trait_mean, parameters.trait_sd, (len(chosen), 10))[:, :count]
+        traits = random.normal(parameters.trait_mean, parameters.trait_sd, (len(chosen), 30))[:, :count]
         lengths = random.gamma(law[..., 0], law[..., 1]) * np.exp(traits[:, :1])
         lengths[
             random.random(lengths.shape) < slow.burst_chance(parameters, positions[chosen][:, parent[:-1]])
         ] *= 4
-        weight = chances.sum() * likelihoods(parent, lengths, traits, alignment.residues, alignment.states)
+        data = parent, lengths, traits, alignment.residues, alignment.states, parameters.exchangeabilities
+        by_profile = [likelihoods(*data, profile) for profile in parameters.profiles]
+        weight = chances.sum() * np.tensordot(parameters.profile_weight, by_profile, 1).prod(axis=1)
         weights[:, index] = weight.reshape(BATCHES, -1).sum(axis=1)
         values = weight[:, None] * features(parent, positions[chosen] & 1, lengths, traits, classes[chosen])
         sums = sums + values.reshape(BATCHES, draws, -1).sum(axis=1)
@@ -103,9 +104,11 @@ def sampled(parameters, alignment, topologies, sweeps, random):
     return np.reshape(rows[100:], (BATCHES, sweeps, -1)).mean(axis=1)
 
 
-def check_against_enumeration(gene_species, columns, states, clock_weight, draws, sweeps):
+def check_against_enumeration(gene_species, columns, states, clock_weight, profiles, draws, sweeps):
     random = np.random.default_rng(len(gene_species))
     parameters = slow.random_parameters(SPECIES, random, clock_weight=clock_weight)
+    if profiles > 1:
+        parameters = parameters._replace(**slow.random_mixture(profiles, random))
     residues = np.array(
         [
             [(1 << states) - 1 if letter == "-" else 1 << int(letter) for letter in column]
@@ -132,9 +135,10 @@ def check_against_enumeration(gene_species, columns, states, clock_weight, draws
 
 
 CASES = [
-    ([0, 1, 0, 2], ["0011", "0101", "2222", "3313", "1-22", "0---", "2200"], 4, 0.7),
-    ([0, 1, 1, 2], ["0011", "9-99", "4646"], 20, 0.0),
-    ([0, 1, 0, 1, 2], ["00111", "01010", "22222", "3-311", "22000"], 4, 0.7),
+    ([0, 1, 0, 2], ["0011", "0101", "2222", "3313", "1-22", "0---", "2200"], 4, 0.7, 1),
+    ([0, 1, 1, 2], ["0011", "9-99", "4646"], 20, 0.0, 1),
+    ([0, 1, 1, 2], ["0011", "9-99", "4646"], 20, 0.7, 3),
+    ([0, 1, 0, 1, 2], ["00111", "01010", "22222", "3-311", "22000"], 4, 0.7, 1),
 ]
 
 
@@ -151,7 +155,7 @@ def test_chain_gives_the_exact_posterior_closely(case):
 
 @pytest.mark.parametrize(("gene_species", "columns"), [([0, 2], ["00", "01"]), ([0, 1, 0], ["001", "222"])])
 def test_chain_is_exact_on_two_and_three_genes(gene_species, columns):
-    check_against_enumeration(gene_species, columns, 4, 0.7, draws=200, sweeps=200)
+    check_against_enumeration(gene_species, columns, 4, 0.7, 1, draws=200, sweeps=200)
 
 
 def test_topologies_are_uniform_where_sequences_say_nothing():

@@ -14,8 +14,9 @@ from reconcile.inputs.settings import ModelSettings
 from reconcile.inputs.study import Observed
 from reconcile.model.hyperparameters import Hyperparameters
 from reconcile.model.observation import Observation
+from reconcile.model.parameters import TRAITS
 from reconcile.model.rate_classes import class_multipliers
-from reconcile.model.simulate import simulate_alignment
+from reconcile.model.sequences import simulate_alignment
 from reconcile.model.statistics import Statistics
 from reconcile.trees.yule import yule_species
 from tests.genome.studies import MILD, families, summaries
@@ -23,7 +24,7 @@ from tests.genome.studies import MILD, families, summaries
 pytestmark = pytest.mark.validation
 
 OBSERVED, MISSING = Observed(4, 3, 14), np.array([0.0, 0.15, 0.0, 0.05])
-PRIORS = replace(MILD, trait_spread=np.full(10, 0.5))
+PRIORS = replace(MILD, trait_spread=np.full(TRAITS, 0.5))
 FAMILIES, SITES = 8, 48
 WARMUP, DRAWS, THINNING = 60, 7, 50
 LEAST_P = 0.01  # over all parameters together
@@ -34,8 +35,9 @@ def ranks_in_one_study(seed, assumed):
     species = yule_species(len(MISSING), random).tree
     observation = Observation(species, MISSING, OBSERVED, class_multipliers(True))
     truth = Hyperparameters.draw(observation, levels, PRIORS, random)
-    trees = families(species, truth.parameters(observation), OBSERVED, FAMILIES, random)
-    alignments = [simulate_alignment("F", tree, 4, SITES, random) for tree in trees]
+    parameters = truth.parameters(observation)
+    trees = families(species, parameters, OBSERVED, FAMILIES, random)
+    alignments = [simulate_alignment("F", tree, parameters, SITES, random) for tree in trees]
 
     master = Master(species, MISSING, assumed, levels, random, PRIORS)
     prior = build_prior(species, master.parameters)

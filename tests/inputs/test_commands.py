@@ -78,7 +78,7 @@ def test_a_plain_folder_with_its_neighbours(folder):
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
-        ({"model": "{substitution: LGG}"}, "'LGG' is unknown. Choose from auto"),
+        ({"model": "{substitution: LGG}"}, "'LGG' is unknown"),
         ({"model": "{substitution: GTR+G4}"}, "does not suit protein"),
         ({"output": "mapping.tsv/results"}, "not a folder that you can write to"),
     ],

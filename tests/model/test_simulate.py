@@ -10,10 +10,11 @@ from reconcile.inputs.settings import ModelSettings, SimulateSettings
 from reconcile.inputs.study import Observed
 from reconcile.model.reconciled import Reconciled
 from reconcile.model.scenario import scenario_parameters
-from reconcile.model.simulate import simulate_alignment
-from reconcile.model.substitution import gamma_rates, rate_matrix, substitution_model
+from reconcile.model.sequences import simulate_alignment
+from reconcile.model.substitution import rate_matrix
 from reconcile.trees.species import species_tree
 from tests.genome.studies import families
+from tests.support import slow
 from tests.support.birth_death import live_and_die
 
 SPECIES = species_tree([3, 3, 4, 4, -1], [0.6, 0.6, 1.0, 0.4, 0.0])
@@ -67,16 +68,25 @@ def test_edges_follow_the_clock():
     assert lengths.mean(axis=0) ** 2 / lengths.var(axis=0) == pytest.approx(parameters.clock_shape, rel=0.1)
 
 
-@pytest.mark.parametrize("states", [4, 20])
-def test_sequences_follow_the_substitution_model(states):
-    random = np.random.default_rng(3)
-    traits = random.normal(0, 0.5, 10)
-    tree = Reconciled(np.int32([2, 2, -1]), np.float32([0.3, 0.9, 0]), np.int32([1, 3, 7]), 4, 0, traits)
-    first, second = np.log2(simulate_alignment("F", tree, states, 100_000, random).residues).astype(int)
-    exchangeabilities, frequencies = substitution_model(states, traits)
-    rates = rate_matrix(exchangeabilities, frequencies)
-    joint = frequencies[:, None] * sum(expm(1.2 * rate * rates) for rate in gamma_rates(np.exp(traits[1])))
-    counts = np.bincount(first * states + second, minlength=states**2)
+@pytest.mark.parametrize(("traits", "profiles"), [(10, 1), (30, 1), (2, 1), (2, 2)])
+def test_sequences_follow_the_substitution_model(traits, profiles):
+    random, states = np.random.default_rng(3), 20 if traits == 2 else 4
+    parameters = slow.random_parameters(SPECIES, random)
+    if profiles > 1:
+        mixed = (parameters.profiles + random.dirichlet(np.ones(20), 2)) / 2
+        parameters = parameters._replace(profiles=mixed, profile_weight=np.array([0.3, 0.7]))
+    values = random.normal(0, 0.5, traits)
+    tree = Reconciled(np.int32([2, 2, -1]), np.float32([0.3, 0.9, 0]), np.int32([1, 3, 7]), 4, 0, values)
+    first, second = np.log2(simulate_alignment("F", tree, parameters, 99_999, random).residues).astype(int)
+    joint = np.array(
+        [
+            frequencies[:, None]
+            * sum(expm(1.2 * rate * rate_matrix(exchanges, frequencies)) for rate in rates)
+            for exchanges, frequencies, rates in slow.part_models(values, parameters)
+        ]
+    )
+    joint = joint if states == 4 else np.tensordot(parameters.profile_weight, joint, 1)[None]
+    counts = np.bincount((np.arange(len(first)) % len(joint) * states + first) * states + second)
     assert chisquare(counts, joint.ravel() * (counts.sum() / joint.sum())).pvalue > 1e-3
 
 

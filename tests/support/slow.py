@@ -5,8 +5,11 @@ import math
 
 import numpy as np
 from scipy import linalg, stats
+from scipy.spatial.distance import squareform
+from scipy.special import softmax
 
-from reconcile.model.parameters import TRAITS, Parameters
+from reconcile.model.mixture import Mixture, MixturePriors
+from reconcile.model.parameters import GAMMA, ONE_RATIO, TRAITS, Parameters
 from reconcile.trees.species import species_tree
 
 THREE_SPECIES = species_tree([3, 3, 4, 4, -1], [0.6, 0.6, 1.0, 0.4, 0.0])
@@ -177,3 +180,25 @@ def site_log_likelihoods(parent, length, residues, exchangeabilities, frequencie
         partials[parent[node]] *= message / peak
         logs += np.log(peak[..., 0])
     return logs + np.log(partials[root] @ frequencies)
+
+
+def random_mixture(profiles, random):
+    """Fields of `Parameters`: peaked profiles, and exchangeabilities that are not LG's."""
+    mixture = Mixture.draw(MixturePriors(profiles, (3.0, 4.0)), random)
+    mixture.logits = np.log(random.gamma(0.3, size=(profiles, 20)))
+    return {**mixture.fields(), "profile_weight": random.dirichlet(np.full(profiles, 4.0))}
+
+
+def part_models(traits, parameters):
+    """Each part's exchangeabilities, frequencies and four rates."""
+
+    def rates(log_shape):
+        return category_rates(np.exp(log_shape)) if parameters.scheme & GAMMA else np.ones(4)
+
+    if len(traits) == 2:
+        return [(parameters.exchangeabilities, own, rates(traits[1])) for own in parameters.profiles]
+    speeds, models = np.exp([0.0, *traits[28:]]), []
+    for own, speed in zip(traits[1:28].reshape(-1, 9), speeds / speeds.mean(), strict=True):
+        logs = [0, own[2], 0, 0, own[2], 0] if parameters.scheme & ONE_RATIO else [*own[1:6], 0]
+        models.append((squareform(np.exp(logs)), softmax([*own[6:], 0]), speed * rates(own[0])))
+    return models

@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 from reconcile.results.pairs import Question
 from reconcile.results.report import charts
 from reconcile.results.report.figures import check_chart, law_chart, threshold_charts, trace_charts
+from reconcile.results.report.logos import stack
 from reconcile.results.report.species_figure import ROW, branch_rows
 from reconcile.results.report.trust import findings
 from reconcile.results.survey import Survey
@@ -52,7 +53,8 @@ def write_report(survey: Survey, summary: dict[str, Any]) -> None:
         ),
         species=len(store.species.tips),
         genes=sum(row["genes"] for row in survey.rows if row["status"] != "skipped"),
-        substitution=_substitution(store.settings.model.substitution, survey.states),
+        substitution=summary["substitution"],
+        stack=stack,
         findings=findings(summary),
         branches=branch_rows(store.species, survey.branches().columns()),
         row_height=ROW,
@@ -68,13 +70,6 @@ def write_report(survey: Survey, summary: dict[str, Any]) -> None:
     )
     with writing(store.folder / REPORT) as stream:
         stream.write(page)
-
-
-def _substitution(chosen: str, states: int) -> str | None:
-    """The model's name as a paper should give it, or None where there were no sequences."""
-    if not states:
-        return None
-    return {4: "GTR+G4", 20: "LG+G4"}[states] if chosen == "auto" else chosen
 
 
 def _prose(message: str) -> Markup:
