@@ -23,7 +23,7 @@ from reconcile.trees.clades import CladeGraph, pruned
 from reconcile.trees.forks import gene_codes
 from reconcile.trees.samples import counts_graph, forest_graph
 from reconcile.trees.single import single_tree_graph
-from reconcile.trees.smoothing import THOROUGH, Smoothing
+from reconcile.trees.smoothing import THOROUGH, UNSMOOTHED, Smoothing
 from reconcile.trees.species import SpeciesTree
 
 # Most of a sample's splits have no chance under the prior, so sweeps leave them out. Reviews of the whole
@@ -50,7 +50,7 @@ def family_graph(sample: TreeSample, guide: SpeciesTree, smoothing: Smoothing) -
 
 def start_graph_chain(sample: TreeSample, prior: Prior, random: Generator) -> "GraphChain":
     if sample not in _GRAPHS:
-        smoothing = () if sample.from_mcmc else THOROUGH  # a posterior sample is taken at its word
+        smoothing = UNSMOOTHED if sample.from_mcmc else THOROUGH  # a posterior is taken at its word
         _GRAPHS[sample] = family_graph(sample, prior.species, smoothing)
     return GraphChain(_GRAPHS[sample], prior, random)
 

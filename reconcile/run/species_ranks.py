@@ -22,6 +22,8 @@ from reconcile.trees.species import SpeciesTree
 
 # Sampled from each alignment. A lone chain that is stuck would speak for a wrong tree with certainty.
 CHAINS, TOPOLOGIES = 3, 40
+# So few trees cannot show that an edge is certain: one that they all have is doubted as by one tree more.
+_SMOOTHING = LIGHT._replace(least=1 / (CHAINS * TOPOLOGIES + 1))
 
 
 def condense(rank: Rank, task: tuple[FamilySource, SpeciesTree, int]) -> CladeGraph | None:
@@ -36,7 +38,7 @@ def condense(rank: Rank, task: tuple[FamilySource, SpeciesTree, int]) -> CladeGr
             return family_graph(data, guide, LIGHT)
         random = Stream(seed).at("topologies", data.name)
         parents = np.concatenate([sample_topologies(data, TOPOLOGIES, random) for _ in range(CHAINS)])
-        return topologies_graph(parents, gene_codes(data.genes), data.species, LIGHT)
+        return topologies_graph(parents, gene_codes(data.genes), data.species, _SMOOTHING)
 
 
 def adopt(rank: Rank, graphs: dict[int, CladeGraph]) -> None:

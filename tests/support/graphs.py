@@ -15,6 +15,7 @@ from reconcile.inputs.species import index_species
 from reconcile.model.parameters import TRAITS, Parameters
 from reconcile.trees.forest import read_forest
 from reconcile.trees.newick import read_next
+from reconcile.trees.smoothing import UNSMOOTHED
 from reconcile.trees.topologies import random_topology, regrafted, targets
 
 
@@ -28,7 +29,7 @@ def sample_of(text, species, name="family"):
     return TreeSample(name, genes, tips, read_forest(text.encode(), genes))
 
 
-def graph_of(text, species, smoothing=()):
+def graph_of(text, species, smoothing=UNSMOOTHED):
     sample = sample_of(text, species)
     return family_graph(sample, species.tree, smoothing), sample.genes
 

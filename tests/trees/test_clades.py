@@ -6,7 +6,7 @@ import pytest
 
 from reconcile.trees.forks import gene_codes
 from reconcile.trees.samples import counts_graph, topologies_graph
-from reconcile.trees.smoothing import SPREAD, THOROUGH
+from reconcile.trees.smoothing import THOROUGH, UNSMOOTHED, Smoothing
 from tests.support.graphs import (
     genes_in,
     graph_of,
@@ -73,8 +73,8 @@ def test_smoothing_gives_a_doubtful_edge_its_unseen_alternative_and_keeps_a_cert
     text = "((A:1,B:1):2,C,(D,(E,F)));" * 3 + "((A:1,C:1),B,(D,(E,F)));"
     graph, genes = graph_of(text, SPECIES, THOROUGH)
     weights, shares = trees_in(graph, genes), np.array([0.75, 0.25, 0.0])
-    for _ in THOROUGH:
-        moved = SPREAD * shares * (1 - shares)
+    for _ in range(THOROUGH.rounds):
+        moved = THOROUGH.spread * shares * (1 - shares)
         shares += (moved.sum() - moved) / 2 - moved
     assert [share_with(weights, *pair) for pair in ("AB", "AC", "BC")] == pytest.approx(shares, rel=1e-5)
     assert share_with(weights, "E", "F") == share_with(weights, "D", "E", "F") == pytest.approx(1)
@@ -82,8 +82,15 @@ def test_smoothing_gives_a_doubtful_edge_its_unseen_alternative_and_keeps_a_cert
     assert graph.length.max() == 2
 
 
-def test_a_smoothed_sample_is_a_law_on_unrooted_trees(sample):
-    weights = trees_in(*graph_of(text_of(sample[:10]), SPECIES, THOROUGH))
+def test_an_edge_that_every_tree_has_gives_up_the_least_share_once():
+    smoothing = Smoothing(2, spread=0.0, least=0.02)
+    weights = trees_in(*graph_of("((A,B),C,D);" * 2, SPECIES, smoothing))
+    assert [share_with(weights, *pair) for pair in ("AB", "AC", "BC")] == pytest.approx([0.98, 0.01, 0.01])
+
+
+@pytest.mark.parametrize("smoothing", [THOROUGH, Smoothing(2, 0.3, 0.002, 0.05)])
+def test_a_smoothed_sample_is_a_law_on_unrooted_trees(sample, smoothing):
+    weights = trees_in(*graph_of(text_of(sample[:10]), SPECIES, smoothing))
     assert sum(weights.values()) == pytest.approx(2 * len(GENES) - 3, rel=1e-5)
     by_topology = {frozenset(edges_of(tree)): weight for tree, weight in weights.items()}
     assert weights == pytest.approx(
@@ -116,7 +123,7 @@ def test_parent_arrays_may_come_in_any_order():
     sample = [nested(parent, GENES)[-1] for parent in parents]
     renamed = np.array([0, 1, 2, 3, 4, 5, 9, 10, 6, 8, 7, -1])
     shuffled = renamed[parents][:, np.argsort(renamed[:-1])].astype(np.int32)
-    graph = topologies_graph(shuffled, gene_codes(GENES), np.zeros(6, np.int32), ())
+    graph = topologies_graph(shuffled, gene_codes(GENES), np.zeros(6, np.int32), UNSMOOTHED)
     assert trees_in(graph, GENES) == pytest.approx(weights_of(text_of(sample)))
 
 
