@@ -41,23 +41,25 @@ def compare(found: Species, description: dict, reference: Species) -> None:
     print(f"  {description['trees'][0]}")
 
 
-def main(study_file: str, reference_file: str, *starts: str) -> None:
-    began = time.process_time()
+def open_run(study_file: Path | str) -> SpeciesRun:
     study = load_study(read_settings(study_file))
-    folder, tips = study.settings.output, len(study.species.tips)
-    (folder / STORE).mkdir(parents=True, exist_ok=True)
-    progress = Progress(folder)
-    store = RunStore(folder, progress.warn)
-    run = SpeciesRun(study, Team(), store, progress)
+    (study.settings.output / STORE).mkdir(parents=True, exist_ok=True)
+    progress = Progress(study.settings.output)
+    return SpeciesRun(study, Team(), RunStore(study.settings.output, progress.warn), progress)
+
+
+def main(study_file: str, reference_file: str, *starts: str) -> None:
+    run = open_run(study_file)
+    study, tips = run.study, len(run.study.species.tips)
     run.load_families(study.species)
-    print(f"reading and clade graphs: {time.process_time() - began:.1f} CPU s")
+    print(f"start-up, reading and clade graphs: {time.process_time():.1f} CPU s")
     trees = {
         "quick": None,
         "balanced": topology(clades_of(study.species.tree)),
         "random": random_topology(tips, np.random.default_rng(study.settings.seed)),
     }
     for start in starts or ["quick"]:
-        store.save("species-contests", None)
+        run.store.save("species-contests", None)
         began = time.process_time()
         found, description = run.search(trees[start])
         print(f"{start} start: {time.process_time() - began:.1f} CPU s")

@@ -29,6 +29,7 @@ from reconcile.trees.topologies import Topology, parents
 
 BRANCH_SD = 1.2  # of log rates around their mean: the branches of an unknown tree have no lengths
 _LOG_RATE_BOUNDS = (-14.0, 3.0)
+_PRIORS = Hyperpriors()
 
 
 class Expectation(NamedTuple):
@@ -72,16 +73,13 @@ def first_guess(tree: Topology) -> Fit:
 
 def carried_over(fit: Fit, tree: Topology) -> tuple[Fit, Flags]:
     """A start for another topology from a fit's rates, and which of its branches have other relatives."""
-    old = dict(zip(fit.tree, enumerate(parents(fit.tree)), strict=True))
-    above = parents(tree)
-    log_rates = np.repeat(fit.log_rates[:, :-1].mean(axis=1, keepdims=True), len(tree), axis=1)
-    changed = np.zeros(len(tree), bool)
-    for node, clade in enumerate(tree):
-        was, was_above = old.get(clade, (-1, -1))
-        if was >= 0:
-            log_rates[:, node] = fit.log_rates[:, was]
-        if was < 0 or fit.tree[was_above] != tree[above[node]]:
-            changed[[node, above[node]]] = True
+    old = {clade: node for node, clade in enumerate(fit.tree)}
+    was, above = np.array([old.get(clade, -1) for clade in tree]), np.array(parents(tree))
+    usual = fit.log_rates[:, :-1].mean(axis=1, keepdims=True)
+    log_rates = np.where(was < 0, usual, fit.log_rates.take(was, axis=1))
+    changed = (was < 0) | (np.array(parents(fit.tree))[was] != was[above])
+    changed[-1] = False
+    changed[above[changed]] = True
     return replace(fit, tree=tree, log_rates=log_rates), changed
 
 
@@ -192,8 +190,8 @@ class Fitter:
 
     def _log_prior(self, log_rates: Floats) -> tuple[float, Floats]:
         """The prior's log density, and its gradient."""
-        priors, branches = Hyperpriors(), log_rates.shape[1] - 1
-        mean = log_rates[:, :-1].mean(axis=1, keepdims=True)
+        priors, branches = _PRIORS, log_rates.shape[1] - 1
+        mean = log_rates[:, :-1].sum(axis=1, keepdims=True) / branches
         effect = (log_rates[:, :-1] - mean) / BRANCH_SD
         usual_depth = math.log2(branches + 1)
         level = (mean - priors.log_rate[0] + math.log(usual_depth)) / priors.log_rate[1]

@@ -128,15 +128,19 @@ class Search:
         return fit
 
     def _ascend(self, radius: int) -> None:
-        while self._improve(radius):
-            pass
+        """Roots are told apart only by many families, so they wait until the topology has settled."""
+        before = None
+        while self.best is not before:
+            before = self.best
+            # Large clades first: they are the likeliest, and a good root soon drops the others.
+            for side in () if self._outgroup else reversed(other_roots(before.tree)):
+                self._try(rerooted(before.tree, side))
+            while self._regraft(radius):
+                pass
 
-    def _improve(self, radius: int) -> bool:
+    def _regraft(self, radius: int) -> bool:
         """One pass over the best tree's neighbours, which moves to each better one as it comes."""
         before = self.best
-        # Large clades first: they are the likeliest, and a good root soon drops the others.
-        for side in () if self._outgroup else reversed(other_roots(before.tree)):
-            self._try(rerooted(before.tree, side))
         for moved in () if self._only_root else self.best.tree[:-1]:
             if moved in (tree := self.best.tree):
                 for target in targets(tree, moved, radius):
@@ -157,8 +161,9 @@ class Search:
 
     def _race(self, tree: Topology) -> Fit | None:
         start, changed = carried_over(self.best, tree)
-        families = min(FIRST_FAMILIES, self._families)
+        families = FIRST_FAMILIES
         while True:
+            families = families if 2 * families <= self._families else self._families
             whole = families == self._families
             fitter = Fitter(self._model, start, self._expect)
             if self._refits:
@@ -169,9 +174,11 @@ class Search:
             for fit, gain in steps:
                 if self._is_hopeless(fit, gain):
                     return None
+                if whole and abs(gain) < _SETTLED * (self.best.score - fit.score):
+                    break  # the further a tree trails, the less its exact score matters
             if whole:
                 return fit if self._refits or fit.score > self.best.score else None
-            start, families = replace(fit, late=start.late), min(_GROWTH * families, self._families)
+            start, families = replace(fit, late=start.late), _GROWTH * families
 
     def _is_hopeless(self, fit: Fit, gain: float) -> bool:
         families = len(fit.log_likelihood)

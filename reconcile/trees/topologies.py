@@ -6,6 +6,7 @@ A *clade* is an integer with one bit for each of its species, and a *topology* i
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import count
 
 import numpy as np
@@ -33,7 +34,8 @@ def members(clade: int) -> list[int]:
     return [species for species in range(clade.bit_length()) if clade >> species & 1]
 
 
-def parents(tree: Topology) -> list[int]:
+@lru_cache(maxsize=8)  # a search asks about the best tree and its challenger several times each
+def parents(tree: Topology) -> tuple[int, ...]:
     parent = [-1] * len(tree)
     largest: dict[int, int] = {}  # so far, of the clades that begin with a species
     for node, clade in enumerate(tree):
@@ -42,7 +44,7 @@ def parents(tree: Topology) -> list[int]:
             rest = clade ^ tree[largest[first]]
             parent[largest[first]] = parent[largest[rest & -rest]] = node
         largest[first] = node
-    return parent
+    return tuple(parent)
 
 
 def species_on(tree: Topology, given: Species, keep_edges: bool = False) -> Species:
