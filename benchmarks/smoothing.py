@@ -1,8 +1,8 @@
 """Score ways to smooth bootstrap samples, against the truth of `reconcile simulate`.
 
-    python benchmarks/smoothing.py STUDY.yaml TRUTH ROUNDS,SPREAD,RAREST[,LEAST] ...
+    python benchmarks/smoothing.py STUDY.yaml ROUNDS,SPREAD,RAREST[,LEAST] ...
 
-The study's `gene_trees` are bootstraps of the simulated alignments, and it has been run once, for its rates.
+The study lies beside truth/, has bootstraps of the alignments as `gene_trees`, and has been run.
 Each row has Brier scores, averaged over families, with the standard error of the difference from the first.
 """
 
@@ -11,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from truth import Truth
 
 from reconcile.family.graph_chain import GraphChain, family_graph
 from reconcile.history.prior import build_prior
@@ -20,18 +21,9 @@ from reconcile.model.reconciled import CERTAIN
 from reconcile.run.pairs import pair_probabilities
 from reconcile.store.reader import Store
 from reconcile.trees.forks import gene_codes, read_forks
-from reconcile.trees.newick import read_newick
 from reconcile.trees.smoothing import Smoothing
 
 WARM_UP, SWEEPS = 13, 150
-
-
-def true_history(newick, genes):
-    """Parents and speciations, with the genes first and children before their parents."""
-    tree = read_newick(newick)
-    order = [*map(tree.names.index, genes), *np.flatnonzero(~tree.is_leaf)[::-1]]
-    parent = np.append(np.argsort(order), -1)[tree.parent[order]]
-    return parent[None], np.array([[tree.tags(node).get("D") != "Y" for node in order]], np.float32)
 
 
 def chances(sample, parents, speciation):
@@ -46,7 +38,7 @@ def chances(sample, parents, speciation):
     return Counter({edge: count / len(parents) for edge, count in edges.items()}), pairs[apart]
 
 
-def score(sample, newick, smoothing, priors):
+def score(sample, true, smoothing, priors):
     random = np.random.default_rng(1)
     graph = family_graph(sample, priors[0].species, smoothing)
     chain = GraphChain(graph, priors[0], random)
@@ -54,23 +46,23 @@ def score(sample, newick, smoothing, priors):
     edges, pairs = chances(
         sample, np.array([draw.tree.parent for draw in draws]), np.array([draw.speciation for draw in draws])
     )
-    true_edges, true_pairs = chances(sample, *true_history(newick, sample.genes))
+    true_edges, true_pairs = chances(sample, true.parent[None], (true.position[None] & 1).astype(np.float32))
     edges.subtract(true_edges)
     edge_brier = sum(error**2 for error in edges.values()) / (2 * (len(sample.genes) - 3))
     return edge_brier, ((pairs - true_pairs) ** 2).sum() / max(len(pairs), 1), len(graph.parts)
 
 
-def main(study_file, truth, *settings):
+def main(study_file, *settings):
     study = load_study(read_settings(study_file))
     draws = Store.open(study.settings.output).global_draws
     priors = [build_prior(study.species.tree, draw) for draw in draws[::5]]
-    trees = dict(line.split("\t") for line in Path(truth, "gene_trees.tsv").read_text().splitlines())
+    truth = Truth(Path(study_file).parent)
     samples, first = list(map(read_family, study.families)), None
     print("smoothing\tedges\tse\tpairs\tse\tsplits")
     for setting in settings:
         rounds, *shares = setting.split(",")
         smoothing = Smoothing(int(rounds), *map(float, shares))
-        scores = np.array([score(sample, trees[sample.name], smoothing, priors) for sample in samples])
+        scores = np.array([score(sample, truth.tree(sample), smoothing, priors) for sample in samples])
         first = scores if first is None else first
         means, errors = scores.mean(axis=0), (scores - first).std(axis=0) / np.sqrt(len(scores))
         cells = [f"{value:.4f}" for column in (0, 1) for value in (means[column], errors[column])]

@@ -3,7 +3,7 @@
     python benchmarks/species_support.py STUDIES SIMULATE [--model MODEL] [--resamples N]
 
 SIMULATE and MODEL are those blocks of a study file, as in "{species: 8, families: 20, from_prior: true}".
-With --resamples, the whole search is repeated on resampled families, to check the support that refits nothing.
+With --resamples, the whole search is repeated on resampled families, as a check of `resampling`.
 """
 
 import argparse

@@ -101,7 +101,7 @@ class SpeciesRun:
         return graphs
 
     def _build_graphs(self, guide: Species) -> dict[int, CladeGraph | None]:
-        sources, seed = self.study.families, self.study.settings.seed
+        sources, seed, model = self.study.families, self.study.settings.seed, self.study.substitution
         sampled = bool(sources[self.places[0]].states)  # trees are quicker to read again than to save
         graphs: dict[int, CladeGraph | None] = self.store.load(_GRAPHS) or {}
         costs = {place: sweep_seconds(sources[place]) for place in self.places if place not in graphs}
@@ -114,7 +114,7 @@ class SpeciesRun:
         done, total = 0.0, sum(costs.values())
         while queue:
             for place, graph in self.team.work(
-                species_ranks.condense, queue, lambda place: (sources[place], guide.tree, seed)
+                species_ranks.condense, queue, lambda place: (sources[place], guide.tree, seed, model)
             ):
                 graphs[place], done = graph, done + costs[place]
                 self.progress.update(stage, done, total)

@@ -11,6 +11,7 @@ from reconcile.genome.species_fit import Expectation
 from reconcile.history.graph_events import add_family
 from reconcile.inputs.families import FamilySource, TreeSample
 from reconcile.inputs.study import read_family
+from reconcile.inputs.substitution import Substitution
 from reconcile.run.family import blaming
 from reconcile.run.streams import Stream
 from reconcile.trees.clades import CladeGraph
@@ -26,9 +27,9 @@ CHAINS, TOPOLOGIES = 3, 40
 _SMOOTHING = LIGHT._replace(least=1 / (CHAINS * TOPOLOGIES + 1))
 
 
-def condense(rank: Rank, task: tuple[FamilySource, SpeciesTree, int]) -> CladeGraph | None:
-    """A family's graph, given a guide tree and the seed. One that cannot be read is reported later."""
-    source, guide, seed = task
+def condense(rank: Rank, task: tuple[FamilySource, SpeciesTree, int, Substitution]) -> CladeGraph | None:
+    """A family's graph, given a guide tree, the seed and the model. An unreadable one is reported later."""
+    source, guide, seed, model = task
     with blaming(source):
         try:
             data = read_family(source)
@@ -37,7 +38,7 @@ def condense(rank: Rank, task: tuple[FamilySource, SpeciesTree, int]) -> CladeGr
         if isinstance(data, TreeSample):
             return family_graph(data, guide, LIGHT)
         random = Stream(seed).at("topologies", data.name)
-        parents = np.concatenate([sample_topologies(data, TOPOLOGIES, random) for _ in range(CHAINS)])
+        parents = np.concatenate([sample_topologies(data, TOPOLOGIES, random, model) for _ in range(CHAINS)])
         return topologies_graph(parents, gene_codes(data.genes), data.species, _SMOOTHING)
 
 
