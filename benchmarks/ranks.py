@@ -89,7 +89,7 @@ def borrow_costs(folder, measured, sizes):
 
 
 def joint_seconds(costs, ranks, rounds, master, sum_seconds):
-    """With no credit for the master's updating one chain while the others sweep."""
+    """Both chains' statistics travel together. No credit is taken for updating the chains at once."""
     sweeps = [cost.sweep for cost in costs if cost.joint]
     slowest = max(sum(sweeps[item] for item in share) for share in partition(sweeps, ranks))
     sums = schedule.CHAINS * (1 + schedule.REFRESHES) * math.ceil(math.log(ranks, FAN_OUT))

@@ -4,12 +4,9 @@ import heapq
 from collections.abc import Sequence
 
 
-def partition(costs: Sequence[float], parts: int, first_load: float = 0.0) -> list[list[int]]:
-    """Give each item, the costliest first, to the part with the least so far.
-
-    The first part starts with `first_load`, for what else it has to do. Returns each part's items.
-    """
-    loads = sorted((0.0 if part else first_load, part) for part in range(parts))
+def partition(costs: Sequence[float], parts: int) -> list[list[int]]:
+    """Give each item, the costliest first, to the part with the least so far. Returns each part's items."""
+    loads = [(0.0, part) for part in range(parts)]
     shares: list[list[int]] = [[] for _ in range(parts)]
     for item in sorted(range(len(costs)), key=lambda item: -costs[item]):
         load, part = loads[0]

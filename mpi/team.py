@@ -47,52 +47,44 @@ class Team:
         self.stop = stop or Stop()
         self.size = self._link.size
         self.rank = Rank(self._link, self.stop)  # the master's own
-        self._asked: deque[Order] = deque()
+        self._summing = False
         self._busy: dict[int, Any] = {}  # the task that each rank has in hand
         self._told_to_stop: set[int] = set()
 
     @property
     def idle(self) -> bool:
         """Whether no other rank owes an answer."""
-        return self.size == 1 or not (self._asked or self._busy.keys() - {MASTER})
-
-    def ask(self, function: Callable[..., Any], *arguments: Any, combine: Callable = operator.add) -> None:
-        """Start a sum over all ranks. The master is free until it calls `answer`, and may ask for more."""
-        self._asked.append(Order(function, arguments, combine))
-        self._link.send(self._asked[-1], children(self._link), Tag.ORDER)
-
-    def answer(self) -> Any:
-        """Do the master's share of the oldest open sum, and return the total."""
-        total = subtree_sum(self._link, self.stop, self.rank, self._asked[0])
-        self._asked.popleft()
-        return total
+        return self.size == 1 or not (self._summing or self._busy.keys() - {MASTER})
 
     def sum(
         self, function: Callable[..., Result], *arguments: Any, combine: Callable = operator.add
     ) -> Result:
         """Results are combined in an order that depends on the team's size: sum integers, not floats."""
-        assert not self._asked
-        self.ask(function, *arguments, combine=combine)
-        return self.answer()
+        self._summing = True
+        total = subtree_sum(self._link, self.stop, self.rank, Order(function, arguments, combine))
+        self._summing = False
+        return total
 
     def tell(self, function: Callable[..., None], *arguments: Any) -> None:
         """Call a function on every rank."""
         self.sum(function, *arguments, combine=_nothing)
 
     def each(self, function: Callable[[Rank, Task], Result], tasks: Sequence[Task]) -> list[Result]:
-        """Give each rank its own task, and return their results in the order of the ranks."""
-        assert not self._asked and len(tasks) == self.size
-        for number in range(1, self.size):
+        """Give each of the first ranks its own task, and return their results in order."""
+        assert 0 < len(tasks) <= self.size
+        for number in range(1, len(tasks)):
             self._hand(number, function, tasks[number])
+        self._link.flush()
         results = {MASTER: function(self.rank, tasks[MASTER])}
         while self._busy:
             number, _, results[number] = self._link.wait(self._poll_result)
-        return [results[number] for number in range(self.size)]
+        return [results[number] for number in range(len(tasks))]
 
     def spread(self, function: Callable[[Task], Result], items: Sequence[Task]) -> list[Result]:
         """Like Python's `map`, for many quick calls of a function that needs no rank."""
-        shares = self.each(_apply, [(function, items[rank :: self.size]) for rank in range(self.size)])
-        return [shares[place % self.size][place // self.size] for place in range(len(items))]
+        ranks = max(min(self.size, len(items)), 1)
+        shares = self.each(_apply, [(function, items[rank::ranks]) for rank in range(ranks)])
+        return [shares[place % ranks][place // ranks] for place in range(len(items))]
 
     def work(
         self,
@@ -105,7 +97,6 @@ class Team:
         `prepare` turns a task into the function's argument at the last moment, so that waiting tasks
         can be small. After a request to stop, the tasks in hand come back and the rest stay queued.
         """
-        assert not self._asked
         free = deque([*range(1, self.size), *([MASTER] if self.size <= _LARGEST_WITH_WORKING_MASTER else [])])
         own: Future[Result] | None = None  # in a thread, so that the master goes on handing out tasks
 

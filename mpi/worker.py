@@ -2,7 +2,6 @@
 
 import enum
 import time
-from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -53,8 +52,10 @@ def children(link: Link) -> range:
 
 
 def subtree_sum(link: Link, stop: Stop, rank: Rank, order: Order) -> Any:
-    """This rank's result, combined with those of the ranks below it."""
+    """Pass an order on to the ranks below this one, and combine their results with its own."""
     assert order.combine is not None
+    link.send(order, children(link), Tag.ORDER)
+    link.flush()  # a large message moves only while its sender polls
     total = order.function(rank, *order.arguments)
     for child in children(link):
         _, (part, stopping) = link.receive(Tag.SUM, child)
@@ -67,23 +68,13 @@ def subtree_sum(link: Link, stop: Stop, rank: Rank, order: Order) -> Any:
 def serve(link: Link, stop: Stop) -> None:
     """Follow the master's orders, until an empty one comes."""
     rank = Rank(link, stop)
-    orders: deque[Order | None] = deque()
-
-    def take_orders() -> bool:
-        """Pass on all that have come, so that the ranks below never wait for this one's work."""
-        while message := link.poll(Tag.ORDER):
-            order = message[1]
-            orders.append(order)
-            if order is None or order.combine:
-                link.send(order, children(link), Tag.ORDER)
-        return bool(orders)
-
-    while link.wait(take_orders) and (order := orders.popleft()):
+    while order := link.receive(Tag.ORDER)[1]:
         if order.combine:
             total = subtree_sum(link, stop, rank, order)
             link.send((total, stop.wanted), [(link.rank - 1) // _FAN_OUT], Tag.SUM)
         else:
             link.send((order.function(rank, *order.arguments), stop.wanted), [MASTER], Tag.RESULT)
         link.flush()
+    link.send(None, children(link), Tag.ORDER)
     link.poll(Tag.STOP, MASTER)  # one that came too late to matter
     link.close()

@@ -3,6 +3,7 @@
 import operator
 import time
 from collections.abc import Mapping
+from functools import partial
 
 from mpi.partition import partition
 from mpi.team import Team
@@ -12,7 +13,6 @@ from reconcile.inputs.families import FamilySource
 from reconcile.inputs.problems import counted
 from reconcile.inputs.study import Study
 from reconcile.model.mixture import Histories
-from reconcile.model.statistics import Statistics
 from reconcile.run import joint_ranks, schedule
 from reconcile.run.genome import GenomeRun
 from reconcile.run.profiles import CHAIN, Profiles
@@ -23,8 +23,8 @@ from reconcile.store.writer import RunStore, read
 
 CHECKPOINT_SECONDS = 120.0
 _SETTLING_ROUNDS = 2  # after a start, when the times include loading compiled code
-_BALANCE_AFTER = (6, 30)  # rounds since the start
-_WORTH_MOVING = 1.02  # the slowest rank's time now, over what it could be
+_BALANCE_AFTER = (6, 30, 60)  # rounds since the start
+_WORTH_MOVING = 1.01  # the slowest rank's time now, over what it could be
 
 
 def run_joint(study: Study, team: Team, store: RunStore, progress: Progress) -> GenomeRun:
@@ -46,7 +46,7 @@ class _Joint:
         self.shares: list[list[int]] = []  # each rank's families
         self.guesses = {place: sweep_seconds(study.families[place]) for place in self.places}
         self.whole_cost = sum(family_seconds(family, self.effort) for family in study.families)
-        self.settled: tuple[dict[int, float], float] = ({}, 0.0)
+        self.settled: dict[int, float] = {}  # each family's seconds, when they were last looked at
 
     def run(self) -> None:
         genome, first = self.genome, self.genome.rounds
@@ -79,32 +79,28 @@ class _Joint:
             joint_ranks.prepare, study.species.tree, study.settings.seed, self.effort, genome.parameters
         )
         saved = self.store.chains
-        self.shares = self._share_out(self.guesses, 0.0)
+        self.shares = self._share_out(self.guesses)
         self._hand_out(
             {place: read(saved[place]) if place in saved else study.families[place] for place in self.places}
         )
 
     def _round(self) -> None:
-        """The chains take turns, so the master updates one while the other ranks work on the other."""
+        """Two ranks update the two chains' global parameters at once, since all others wait for that."""
         from_trees = not self.study.families[self.places[0]].states
         genome, steps = self.genome, 1 + (schedule.TREE_REFRESHES if from_trees else schedule.REFRESHES)
         genome.begin_round(self.effort)
-
-        def ask(chain: int, step: int) -> None:
-            parameters = genome.parameters[chain]
-            self.team.ask(joint_ranks.step, chain, genome.rounds, step, parameters, combine=Statistics.plus)
-
-        for chain in range(schedule.CHAINS):
-            ask(chain, 0)
         for step in range(steps):
+            totals = self.team.sum(
+                joint_ranks.step, genome.rounds, step, genome.parameters, combine=joint_ranks.add_by_chain
+            )
             warmup = min((genome.rounds - 1 + step / steps) / schedule.WARMUP, 1.0)
-            for chain, master in enumerate(genome.masters):
-                statistics = self.team.answer()
-                began = time.thread_time()
-                master.update(statistics, self.stream.at("update", chain, genome.rounds, step), warmup)
-                genome.update_seconds += time.thread_time() - began
-                if step + 1 < steps:
-                    ask(chain, step + 1)
+            tasks = [
+                joint_ranks.Update(master, totals[chain], (chain, genome.rounds, step), warmup)
+                for chain, master in enumerate(genome.masters)
+            ]
+            updated = self.team.spread(partial(joint_ranks.update, self.stream), tasks)
+            genome.masters = [master for master, _ in updated]
+            genome.update_seconds += sum(seconds for _, seconds in updated)
         if genome.profiles and genome.profiles.is_due(genome.rounds):
             self._update_profiles(genome.profiles)
         genome.end_round()
@@ -124,28 +120,26 @@ class _Joint:
         self.genome.update_seconds += time.thread_time() - began
 
     def _balance(self, rounds: int) -> None:
-        """Move families between ranks, once their costs and the master's own have been measured."""
+        """Move families between ranks, once their costs have been measured."""
         if rounds not in (_SETTLING_ROUNDS, *_BALANCE_AFTER):
             return
         spent = self.team.sum(joint_ranks.seconds, combine=operator.or_)
-        (before, updates_before), self.settled = self.settled, (spent, self.genome.update_seconds)
+        before, self.settled = self.settled, spent
         if rounds == _SETTLING_ROUNDS:
             return
         costs = {place: seconds - before[place] for place, seconds in spent.items()}
-        updates = self.genome.update_seconds - updates_before
 
         def slowest(shares: list[list[int]]) -> float:
-            loads = [sum(costs.get(place, 0.0) for place in share) for share in shares]
-            return max(loads[0] + updates, *loads)
+            return max(sum(costs.get(place, 0.0) for place in share) for share in shares)
 
-        better = self._share_out(costs, updates)
+        better = self._share_out(costs)
         if slowest(self.shares) > _WORTH_MOVING * slowest(better):
             self.shares = better
             self._hand_out({family.place: family.state for family in self._gather(release=True)})
 
-    def _share_out(self, costs: Mapping[int, float], master_load: float) -> list[list[int]]:
+    def _share_out(self, costs: Mapping[int, float]) -> list[list[int]]:
         places = list(costs)
-        shares = partition(list(costs.values()), self.team.size, master_load)
+        shares = partition(list(costs.values()), self.team.size)
         return [[places[item] for item in share] for share in shares]
 
     def _hand_out(self, families: dict[int, FamilySource | bytes]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from mpi.worker import Rank
 from reconcile.errors import FamilyError
 from reconcile.family.alignment_chain import AlignmentChain
+from reconcile.genome.master import Master
 from reconcile.history.prior import build_prior
 from reconcile.inputs.families import FamilySource
 from reconcile.model.mixture import Histories
@@ -26,6 +27,13 @@ class Saved(NamedTuple):
     sweeps: int
     seconds: float
     state: bytes
+
+
+class Update(NamedTuple):
+    master: Master
+    statistics: Statistics
+    moment: tuple[int, int, int]  # the chain, the round and the step
+    warmup: float
 
 
 @dataclass
@@ -53,9 +61,23 @@ def adopt(rank: Rank, families: dict[int, FamilySource | bytes]) -> None:
             share.families[place] = family
 
 
-def step(rank: Rank, chain: int, round_: int, refresh: int, parameters: Parameters) -> Statistics:
+def step(rank: Rank, round_: int, refresh: int, parameters: list[Parameters]) -> list[Statistics]:
     """Sweep each family, or refresh it where `refresh` > 0, and count the state that it is left in."""
-    share: _Share = rank.state["joint"]
+    return [_step(rank.state["joint"], chain, round_, refresh, draw) for chain, draw in enumerate(parameters)]
+
+
+def add_by_chain(first: list[Statistics], second: list[Statistics]) -> list[Statistics]:
+    return list(map(Statistics.plus, first, second))
+
+
+def update(stream: Stream, task: Update) -> tuple[Master, float]:
+    """One chain's global parameters after a step, and the CPU time of their update."""
+    began = time.thread_time()
+    task.master.update(task.statistics, stream.at("update", *task.moment), task.warmup)
+    return task.master, time.thread_time() - began
+
+
+def _step(share: _Share, chain: int, round_: int, refresh: int, parameters: Parameters) -> Statistics:
     prior = build_prior(share.species, parameters)
     statistics = Statistics.zeros(len(parameters.class_weight), len(share.species.parent))
     for family in share.families.values():

@@ -48,9 +48,7 @@ def cpu(rank):
 
 def work(team):
     ranks = team.each(own, [list(range(rank, 100, team.size)) for rank in range(team.size)])
-    team.ask(total, 1)
-    team.ask(total, 2)
-    sums = [team.answer(), team.answer()]
+    sums = [team.sum(total, 1), team.sum(total, 2)]
     queue, results = Queue(), []
     for task in range(30):
         queue.add(task, cost=task)
@@ -74,16 +72,17 @@ def idle(team):
     return max(map(operator.sub, team.sum(cpu), before))
 
 
-def master_fails(team):
-    team.ask(wait_for_stop, None)
-    raise OSError(28, "No space left on device")
+def master_fails(rank):
+    if rank.number == 0:
+        raise OSError(28, "No space left on device")
+    return wait_for_stop(rank, None)
 
 
 SCENARIOS = {
     "work": work,
     "stop": stop,
     "idle": idle,
-    "master": master_fails,
+    "master": lambda team: team.sum(master_fails),
     "raises": lambda team: team.each(fail, ["raises"] * team.size),
     "killed": lambda team: team.each(fail, ["killed"] * team.size),
 }

@@ -78,6 +78,5 @@ def test_map_keeps_the_order_of_its_tasks():
     assert Team().map(lambda rank, task: -task, [1, 2, 3], costs=[1, 9, 5]) == [-1, -2, -3]
 
 
-def test_partition_balances_and_spares_a_busy_master():
+def test_partition_balances():
     assert partition([1, 5, 2, 4], 2) == [[1, 0], [3, 2]]
-    assert partition([1, 5, 2, 4], 2, first_load=10) == [[0], [1, 3, 2]]
