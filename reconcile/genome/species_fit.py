@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from reconcile.arrays import Counts, Flags, Floats
 from reconcile.genome.rate_likelihood import Evidence, rate_log_likelihood
@@ -131,6 +130,8 @@ class Fitter:
             value, slope = self._log_prior(log_rates)
             value += rate_log_likelihood(*fixed, rates_of(log_rates), gradient) / FIXED_POINT
             return -value, -scale * np.bincount(group.ravel(), (slope + gradient / FIXED_POINT).ravel())
+
+        from scipy.optimize import minimize  # a fifth of the start of a run that infers nothing
 
         options = {"maxiter": 20, "gtol": 0.03, "ftol": 0.0}
         steps = minimize(loss, np.zeros(len(scale)), jac=True, method="L-BFGS-B", options=options).x

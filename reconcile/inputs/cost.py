@@ -7,6 +7,7 @@ from reconcile.inputs.study import Study
 
 _CHAINS = 2
 _SWEEPS, _SWEEPS_A_GENE, _MOST_SWEEPS = 300, 4, 1000  # of each chain of an alignment with no gaps
+_FEWEST_SWEEPS = 91  # at any effort
 _TREE_SWEEPS = 200  # of a small family that is given as trees
 _SECONDS_A_GENE = 22e-6  # in a sweep, for the prior
 _SECONDS_A_CELL = {4: 0.014e-6, 20: 0.17e-6}  # and for the alignment, by its states
@@ -41,7 +42,7 @@ def family_seconds(family: FamilySource, effort: float = 1.0) -> float:
         sweeps = min((_SWEEPS + _SWEEPS_A_GENE * family.genes) * (1.0 + gaps), _MOST_SWEEPS)
     else:
         sweeps = _ONE_TREE_SWEEPS if family.trees == 1 else _TREE_SWEEPS * (1.0 + family.genes / 50)
-    return _CHAINS * sweeps * effort * sweep_seconds(family)
+    return _CHAINS * max(sweeps * effort, _FEWEST_SWEEPS) * sweep_seconds(family)
 
 
 def estimate(study: Study, ranks: int = 1) -> Estimate:
