@@ -57,9 +57,10 @@ class AlignmentChain:
             held.history.traits[LOG_PACE] = math.log(
                 tree.length.sum() / (len(tree.length) - 1) / prior.free_length
             )
+            thorough = prior._replace(scheme=prior.scheme & ~MIXED)  # never skips the categories
             for _ in range(3 if len(prior.profile_weight) > 1 else 1):  # a profile takes a few tries
                 reset_partials(work.partials, held.sites, tree)
-                update_columns(family, work.partials, prior, np.empty(len(held.sites.place)), random)
+                update_columns(family, work.partials, thorough, np.empty(len(held.sites.place)), random)
         fill_tables(held.history, work.tables, prior)
         reconcile(held.history, work.tables, prior, _NO_CHANCES, random)
 
@@ -106,7 +107,7 @@ class AlignmentChain:
 @kernel
 def under(held: Held, prior: Prior) -> Family:
     spectrum = spectrum_of(held.history.traits, held.letters.frequencies, prior)
-    return Family(held.history, held.sites, held.letters, held.gene_sets, spectrum, np.zeros(2))
+    return Family(held.history, held.sites, held.letters, held.gene_sets, spectrum, np.zeros(3))
 
 
 @kernel

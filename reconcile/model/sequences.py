@@ -9,7 +9,7 @@ from reconcile.inputs.families import Alignment
 from reconcile.model.draws import choose
 from reconcile.model.parameters import TRAITS, Parameters
 from reconcile.model.reconciled import Reconciled
-from reconcile.model.substitution import CATEGORIES, codon_positions, part_models, rate_matrix
+from reconcile.model.substitution import codon_positions, part_models, rate_matrix
 from reconcile.trees.gene import gene_tree, list_subtree
 
 
@@ -20,6 +20,7 @@ def simulate_alignment(
     sites: int,
     random: Generator,
     gaps: Flags | None = None,
+    category_weight: Floats | None = None,
 ) -> Alignment:
     """The tree's traits say what kind. `gaps[gene, site]` hides residues, whatever they are."""
     genes, models = (len(tree.parent) + 1) // 2, part_models(tree.traits, parameters)
@@ -33,7 +34,7 @@ def simulate_alignment(
     residues = np.empty((genes, sites), np.uint32)
     for own in np.unique(part):
         exchangeabilities, frequencies, rates = models[own]
-        site_rates = rates[random.integers(CATEGORIES, size=np.count_nonzero(part == own))]
+        site_rates = random.choice(rates, np.count_nonzero(part == own), p=category_weight)
         generator = rate_matrix(exchangeabilities, frequencies)
         letters = _evolve(nodes, shape.parent, shape.length, generator, frequencies, site_rates, random)
         residues[:, part == own] = letters[:genes]

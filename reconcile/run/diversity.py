@@ -5,20 +5,29 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from reconcile.arrays import Masks
+from reconcile.arrays import Indices, Masks
 from reconcile.inputs.families import Alignment
 from reconcile.model.parameters import COUNTED, Parameters
 from reconcile.model.reconciled import Reconciled
 from reconcile.model.sequences import simulate_alignment
-from reconcile.model.substitution import counted_frequencies
+from reconcile.model.substitution import CATEGORIES, counted_frequencies
 
 _REPLICATES = 3
 
 
 def diversity(
-    alignment: Alignment, trees: Sequence[Reconciled], draws: Sequence[Parameters], random: Generator
+    alignment: Alignment,
+    categories: Indices,
+    trees: Sequence[Reconciled],
+    draws: Sequence[Parameters],
+    random: Generator,
 ) -> dict[str, float]:
-    """Sums over a family's columns, as seen and in replicates with the same gaps on its sampled trees."""
+    """Sums over a family's columns, as seen and in replicates with the same gaps on its sampled trees.
+
+    Replicates have the rates of the chains' `categories`. Four rates fit a large family by stretching its
+    tree and leaving the fastest half empty, which is no fault of the amino acid model.
+    """
+    counts = np.bincount(categories, minlength=CATEGORIES) + 1.0
     gaps = np.bitwise_count(alignment.residues) > 1
     gaps = gaps[:, (~gaps).sum(axis=0) > 1]
     predicted = []
@@ -26,9 +35,10 @@ def diversity(
         parameters = draws[draw]
         if parameters.scheme & COUNTED:
             parameters = parameters._replace(profiles=counted_frequencies(alignment.residues, 20)[None])
-        predicted.append(
-            _distinct(simulate_alignment("", trees[draw], parameters, gaps.shape[1], random, gaps).residues)
+        replicate = simulate_alignment(
+            "", trees[draw], parameters, gaps.shape[1], random, gaps, counts / counts.sum()
         )
+        predicted.append(_distinct(replicate.residues))
     return {
         "columns": gaps.shape[1],
         "diversity": _distinct(alignment.residues),

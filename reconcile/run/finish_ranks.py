@@ -2,10 +2,13 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, cast
+
+import numpy as np
 
 from mpi.worker import Rank
 from reconcile.errors import FamilyError
+from reconcile.family.alignment_chain import AlignmentChain
 from reconcile.history.prior import Prior, build_prior
 from reconcile.inputs.families import Alignment, FamilySource
 from reconcile.inputs.study import read_family
@@ -100,13 +103,21 @@ def run_leg(rank: Rank, leg: Leg) -> Outcome:
     if posterior is None:
         return pause(family)
     if leg.source.states == 20:
-        alignment, draws = read_family(leg.source), [draw for chain in finisher.draws for draw in chain]
-        assert isinstance(alignment, Alignment)
-        random = finisher.stream.at("diversity", posterior.name)
-        posterior.diagnostics.update(diversity(alignment, posterior.draws, draws, random))
+        posterior.diagnostics.update(_diversity(finisher, family, posterior))
     for walk in family.walks.values():
         walk.retire()
     return Outcome(pack(family), family.sweeps, family.seconds, 0.0, encode_posterior(posterior))
+
+
+def _diversity(finisher: Finisher, family: FamilyRun, posterior: FamilyPosterior) -> dict[str, float]:
+    sites = [cast(AlignmentChain, walk.chain).held.sites for walk in family.walks.values()]
+    return diversity(
+        cast(Alignment, read_family(family.source)),
+        np.concatenate([own.category[own.place] for own in sites]),
+        posterior.draws,
+        [draw for chain in finisher.draws for draw in chain],
+        finisher.stream.at("diversity", posterior.name),
+    )
 
 
 def _advance(

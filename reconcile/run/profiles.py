@@ -27,10 +27,11 @@ class Profiles:
         self.scheme = 0  # what it adds to the model's
         self._columns = 0
 
-    @staticmethod
-    def is_due(rounds: int) -> bool:
-        """Histories cost about as much as a sweep, so most rounds go without."""
-        return rounds >= _FIRST and rounds % (2 if rounds <= WARMUP else 5) == 0
+    def is_due(self, rounds: int) -> bool:
+        """Histories cost about as much as a sweep, so most rounds go without, and more where one profile does."""
+        if self.scheme & MIXED:
+            return rounds <= WARMUP or rounds % 3 == 0
+        return rounds >= _FIRST and rounds % (2 if rounds <= 2 * _SPLIT else 5) == 0
 
     def example_share(self, rounds: int) -> float:
         return min(1.0, _EXAMPLES / max(self._columns, 1)) if rounds == _SPLIT else 0.0
