@@ -28,7 +28,7 @@ class Profiles:
         self._columns = 0
 
     def is_due(self, rounds: int) -> bool:
-        """Histories cost about as much as a sweep, so most rounds go without, and more where one profile does."""
+        """Histories cost about as much as a sweep, so most rounds go without them."""
         if self.scheme & MIXED:
             return rounds <= WARMUP or rounds % 3 == 0
         return rounds >= _FIRST and rounds % (2 if rounds <= 2 * _SPLIT else 5) == 0
