@@ -65,10 +65,13 @@ class AlignmentChain:
         reconcile(held.history, work.tables, prior, _NO_CHANCES, random)
 
     def sweep(self, prior: Prior, random: Generator) -> Sample:
-        history = self.held.history
-        speciation = np.empty(len(history.position), np.float32)
+        speciation = np.empty(len(self.held.history.position), np.float32)
         log_posterior = _sweep(self.held, borrow_workspace(self._room), prior, speciation, random)
-        tree = Reconciled(
+        return Sample(self.tree(), speciation, log_posterior)
+
+    def tree(self) -> Reconciled:
+        history = self.held.history
+        return Reconciled(
             history.tree.parent.copy(),
             history.tree.length.astype(np.float32),
             history.position.copy(),
@@ -76,7 +79,6 @@ class AlignmentChain:
             int(history.labels[RATE_CLASS]),
             history.traits.copy(),
         )
-        return Sample(tree, speciation, log_posterior)
 
     def refresh(self, prior: Prior, random: Generator) -> None:
         _refresh(self.held.history, borrow_workspace(self._room).tables, prior, _NO_CHANCES, random)

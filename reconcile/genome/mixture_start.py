@@ -23,7 +23,11 @@ _LEFT_BEHIND = 1e-9  # the weight of the profile that every site is in, until it
 
 
 def split_profiles(mixture: Mixture, histories: Histories, random: Generator) -> None:
-    """Halve every profile for as long as the Bayesian information criterion improves."""
+    """Halve every profile for as long as that pays.
+
+    The first halving must pass the Bayesian information criterion, and later ones only twice Akaike's:
+    histories that were drawn under one profile understate how much sites differ.
+    """
     examples = histories.examples.reshape(-1, 40)
     columns = examples[np.lexsort(examples.T)] / np.repeat(
         [1.0, FIXED_POINT], 20
@@ -37,7 +41,8 @@ def split_profiles(mixture: Mixture, histories: Histories, random: Generator) ->
         halves = np.concatenate([_halve(best, place, columns, own) for place, own in enumerate(shares)])
         doubled = replace(best, logits=best.logits.repeat(2, axis=0))
         doubled, new_score, new_shares = _fit(doubled, columns, pairs, halves, random)
-        if new_score - score < len(shares) * 10 * math.log(len(columns)):
+        price = 20 * (2.0 * len(shares) if len(shares) > 1 else 0.5 * math.log(len(columns)))
+        if new_score - score < price:
             break
         best, score, shares = doubled, new_score, new_shares
     if len(shares) > 1:

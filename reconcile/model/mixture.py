@@ -57,6 +57,14 @@ class Mixture:
         )
 
     @classmethod
+    def typical(cls, random: Generator) -> Self:
+        """Random, with about as much variation as real proteins have."""
+        shapes = 10.0 * LG_FREQUENCIES
+        logits = log_gammas(np.tile(shapes, (PROFILES, 1)), random)
+        weight = random.dirichlet(np.ones(PROFILES))
+        return cls(random.normal(0.0, 0.5, len(PAIRS[0])), 4.0, weight, float(PROFILES), logits, shapes)
+
+    @classmethod
     def plain(cls, priors: MixturePriors) -> Self:
         """LG, with every site in the first profile."""
         shapes = priors.profile_concentration * LG_FREQUENCIES

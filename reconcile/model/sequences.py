@@ -9,7 +9,7 @@ from reconcile.inputs.families import Alignment
 from reconcile.model.draws import choose
 from reconcile.model.parameters import TRAITS, Parameters
 from reconcile.model.reconciled import Reconciled
-from reconcile.model.substitution import codon_positions, part_models, rate_matrix
+from reconcile.model.substitution import CATEGORIES, codon_positions, part_models, rate_matrix
 from reconcile.trees.gene import gene_tree, list_subtree
 
 
@@ -20,21 +20,23 @@ def simulate_alignment(
     sites: int,
     random: Generator,
     gaps: Flags | None = None,
-    category_weight: Floats | None = None,
+    categories: Indices | None = None,
 ) -> Alignment:
-    """The tree's traits say what kind. `gaps[gene, site]` hides residues, whatever they are."""
+    """The tree's traits say what kind. `gaps[gene, site]` hides residues, and `categories` fixes rates."""
     genes, models = (len(tree.parent) + 1) // 2, part_models(tree.traits, parameters)
     states, present = len(models[0].frequencies), np.ones((1, sites), bool) if gaps is None else ~gaps
     if states == 20:
         part = random.choice(len(models), sites, p=parameters.profile_weight).astype(np.int32)
     else:
         part = codon_positions(present) * (len(tree.traits) == TRAITS)
+    if categories is None:
+        categories = random.integers(CATEGORIES, size=sites, dtype=np.int32)
     shape, nodes = gene_tree(tree.parent, tree.length.astype(float)), np.empty(len(tree.parent), np.int32)
     list_subtree(shape, int(shape.root[0]), nodes)
     residues = np.empty((genes, sites), np.uint32)
     for own in np.unique(part):
         exchangeabilities, frequencies, rates = models[own]
-        site_rates = random.choice(rates, np.count_nonzero(part == own), p=category_weight)
+        site_rates = rates[categories[part == own]]
         generator = rate_matrix(exchangeabilities, frequencies)
         letters = _evolve(nodes, shape.parent, shape.length, generator, frequencies, site_rates, random)
         residues[:, part == own] = letters[:genes]

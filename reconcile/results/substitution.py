@@ -73,14 +73,14 @@ def substitution_tables(draws: Sequence[Parameters], described: Mapping[str, Any
 
 def diversity_check(rows: Sequence[Mapping[str, Any]], learned: bool) -> list[dict[str, Any]]:
     """From the families' rows, by their size. A study with no protein columns has none."""
-    keys = ("genes", "columns", "diversity", "predicted_diversity", "predicted_diversity_variance")
+    keys = ("genes", "columns", "diversity", "predicted_diversity", "diversity_variance")
     found = np.array([[row[key] for key in keys] for row in rows if row.get("columns")])
     if not len(found):
         return []
     size = np.searchsorted(_SIZES, found[:, 0], side="right") - 1
     used = np.unique(size)
     _, columns, observed, expected, variance = np.array([found[size == own].sum(axis=0) for own in used]).T
-    reach = _REACH * np.sqrt(variance * 4 / 3 + 1.0)  # the mean of three replicates is uncertain too
+    reach = _REACH * np.sqrt(variance + 1.0)
     means = Comparison(*np.array([observed, expected, expected - reach, expected + reach]) / columns)
     flagged = (np.abs(observed - expected) > reach) & (
         np.abs(np.log(observed / expected)) > np.log(_WORTH_SAYING)

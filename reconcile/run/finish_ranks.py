@@ -4,18 +4,15 @@ import time
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
-import numpy as np
-
 from mpi.worker import Rank
 from reconcile.errors import FamilyError
 from reconcile.family.alignment_chain import AlignmentChain
+from reconcile.family.diversity import diversity
 from reconcile.history.prior import Prior, build_prior
-from reconcile.inputs.families import Alignment, FamilySource
-from reconcile.inputs.study import read_family
+from reconcile.inputs.families import FamilySource
 from reconcile.model.parameters import Parameters
 from reconcile.model.reconciled import FamilyPosterior
 from reconcile.run import schedule
-from reconcile.run.diversity import diversity
 from reconcile.run.family import FamilyRun, blaming, skipped
 from reconcile.run.streams import Stream
 from reconcile.run.walk import UNTIED, Walk
@@ -103,21 +100,12 @@ def run_leg(rank: Rank, leg: Leg) -> Outcome:
     if posterior is None:
         return pause(family)
     if leg.source.states == 20:
-        posterior.diagnostics.update(_diversity(finisher, family, posterior))
+        chains = [cast(AlignmentChain, family.walks[chain].chain) for chain in BOTH]
+        random = finisher.stream.at("diversity", posterior.name)
+        posterior.diagnostics.update(diversity(chains, finisher.draws[0], random))
     for walk in family.walks.values():
         walk.retire()
     return Outcome(pack(family), family.sweeps, family.seconds, 0.0, encode_posterior(posterior))
-
-
-def _diversity(finisher: Finisher, family: FamilyRun, posterior: FamilyPosterior) -> dict[str, float]:
-    sites = [cast(AlignmentChain, walk.chain).held.sites for walk in family.walks.values()]
-    return diversity(
-        cast(Alignment, read_family(family.source)),
-        np.concatenate([own.category[own.place] for own in sites]),
-        posterior.draws,
-        [draw for chain in finisher.draws for draw in chain],
-        finisher.stream.at("diversity", posterior.name),
-    )
 
 
 def _advance(

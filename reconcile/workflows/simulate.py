@@ -23,7 +23,7 @@ from reconcile.inputs.species import (
 )
 from reconcile.inputs.study import Observed
 from reconcile.inputs.substitution import Substitution, read_substitution
-from reconcile.model.mixture import Mixture, MixturePriors, given_fields
+from reconcile.model.mixture import Mixture, given_fields
 from reconcile.model.reconciled import Reconciled
 from reconcile.model.scenario import scenario_parameters
 from reconcile.model.simulate import simulate_trees
@@ -34,7 +34,6 @@ from reconcile.workflows.simulated_files import Layout, Planned, family_names, w
 
 _MIN_GENES = 4  # unless `observed` says otherwise: the fewest with a tree to infer
 _SITES_SD = 0.4  # of the log of an alignment's length
-_PROTEIN_LIKE = MixturePriors(lg_concentration=(3.0, 30.0))
 
 
 def simulate_study(study_file: Path | str) -> Path:
@@ -55,7 +54,7 @@ def simulate_study(study_file: Path | str) -> Path:
         species.tree, missing, observed, settings.model, settings.simulate, random
     )._replace(**given_fields(model, states))
     if model.matrix == "CAT-GTR":
-        parameters = parameters._replace(**Mixture.draw(_PROTEIN_LIKE, random).fields())
+        parameters = parameters._replace(**Mixture.typical(random).fields())
     trees = simulate_trees(species.tree, parameters, observed, states, random, settings.simulate.coding)
     families = _plan(trees, settings.simulate, random)
     first = next(families)  # so that rates at which nothing passes are refused before any file is written

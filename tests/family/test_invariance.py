@@ -15,7 +15,6 @@ from reconcile.family.reconciliation import fill_tables, reconcile
 from reconcile.family.state import LIKELIHOOD, PRIOR, borrow_workspace, room_for
 from reconcile.history.prior import build_prior
 from reconcile.inputs.study import Observed
-from reconcile.model.observation import Observation
 from reconcile.model.parameters import CODONS, GAMMA, MIXED, ONE_RATIO
 from reconcile.model.sequences import simulate_alignment
 from reconcile.model.simulate import simulate_trees
@@ -79,10 +78,7 @@ def test_sweeps_keep_the_posterior(case, families, monkeypatch):
     parameters, observed = slow.random_parameters(species, random, scheme=scheme), Observed(10, 1, 45)
     if scheme & MIXED:
         parameters = parameters._replace(**slow.random_mixture(3, random))
-    multipliers = np.column_stack([parameters.class_duplication, parameters.class_loss])
-    observation = Observation(species, parameters.missing, observed, multipliers)
-    passing = observation.chances(np.array([parameters.duplication, parameters.loss])).passing
-    parameters = parameters._replace(class_log_pass=np.log(passing @ parameters.origin))
+    parameters = slow.filtered(species, parameters, observed)
     prior, changes = build_prior(species, parameters), []
     trees = simulate_trees(species, parameters, observed, states, random, case == "codons")
     for truth in itertools.islice(trees, families):

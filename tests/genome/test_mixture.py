@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy.stats import chisquare
 
 from reconcile.family.start import start_chain
 from reconcile.genome.mixture import update_mixture
@@ -11,11 +10,12 @@ from reconcile.history.prior import build_prior
 from reconcile.inputs.study import Observed
 from reconcile.model.matrices import MATRICES
 from reconcile.model.mixture import Histories, Mixture, MixturePriors, distance_from, effective_profiles
-from reconcile.model.observation import Observation
+from reconcile.model.parameters import GAMMA, MIXED
 from reconcile.model.sequences import simulate_alignment
 from reconcile.model.statistics import FIXED_POINT
 from tests.genome.studies import families
 from tests.support import slow
+from tests.support.ranks import assert_uniform
 
 PRIORS = MixturePriors()
 
@@ -108,10 +108,7 @@ def test_the_start_has_as_many_profiles_as_the_data(profiles):
 def ranks_in_one_study(seed, draws, thinning):
     random, species, observed = np.random.default_rng(seed), slow.THREE_SPECIES, Observed(3, 1, 8)
     truth, parameters = Mixture.draw(PRIORS, random), slow.random_parameters(species, random)
-    multipliers = np.column_stack([parameters.class_duplication, parameters.class_loss])
-    observation = Observation(species, parameters.missing, observed, multipliers)
-    passing = observation.chances(np.array([parameters.duplication, parameters.loss])).passing
-    parameters = parameters._replace(class_log_pass=np.log(passing @ parameters.origin), **truth.fields())
+    parameters = slow.filtered(species, parameters, observed)._replace(**truth.fields(), scheme=GAMMA | MIXED)
     trees = families(species, parameters, observed, 3, random, 20)
     alignments = [simulate_alignment("F", tree, parameters, 16, random) for tree in trees]
 
@@ -133,8 +130,4 @@ def ranks_in_one_study(seed, draws, thinning):
 @pytest.mark.validation
 def test_ranks_are_uniform():
     """Simulation-based calibration, from the prior through sequences and the real chains."""
-    ranks = [ranks_in_one_study(seed, 4, 25) for seed in range(200)]
-    histograms = {name: np.bincount([study[name] for study in ranks], minlength=5) for name in ranks[0]}
-    for name, histogram in histograms.items():
-        print(f"{name:24}{histogram}  p = {chisquare(histogram).pvalue:.2g}")
-    assert min(chisquare(histogram).pvalue for histogram in histograms.values()) > 0.01 / len(histograms)
+    assert_uniform([ranks_in_one_study(seed, 4, 25) for seed in range(200)], 4)

@@ -9,6 +9,7 @@ from scipy.spatial.distance import squareform
 from scipy.special import softmax
 
 from reconcile.model.mixture import Mixture, MixturePriors
+from reconcile.model.observation import Observation
 from reconcile.model.parameters import GAMMA, ONE_RATIO, TRAITS, Parameters
 from reconcile.trees.species import species_tree
 
@@ -81,6 +82,14 @@ def random_parameters(species, random, **changes):
         trait_sd=np.full(TRAITS, 0.4),
     )
     return parameters._replace(**changes)
+
+
+def filtered(species, parameters, observed):
+    """With the true chances to pass a filter, as a test that simulates families needs."""
+    multipliers = np.column_stack([parameters.class_duplication, parameters.class_loss])
+    observation = Observation(species, parameters.missing, observed, multipliers)
+    passing = observation.chances(np.array([parameters.duplication, parameters.loss])).passing
+    return parameters._replace(class_log_pass=np.log(passing @ parameters.origin))
 
 
 def branch_tables(species, parameters, rate_class):
