@@ -51,7 +51,8 @@ def estimate(study: Study, ranks: int = 1) -> Estimate:
     search = 1.0 if study.infer == "nothing" else 2.5
     workspace = max(f.genes * f.sites * f.states * 24 + 16 * f.genes**2 for f in families)
     genes = sum(family.genes for family in families)
-    held = sum(family.genes * (4 * family.sites + 8000) for family in families) * min(_HELD_GENES / genes, 1)
+    samples = 8000 * min(max(study.settings.effort, 1), 8)  # bytes a gene
+    held = sum(f.genes * (4 * f.sites + samples) for f in families) * min(_HELD_GENES / genes, 1)
     pairs = sum(family.genes**2 / 2 for family in families)
     return Estimate(
         (search * sum(seconds) + 5.0) / 3600,

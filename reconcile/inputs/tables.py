@@ -13,7 +13,7 @@ Row = tuple[int, list[str]]  # a line's number and its cells
 
 _SAMPLE = 200  # rows that decide the separator
 _SEPARATORS = ("\t", ";", ",", ":", " ", "|")
-_ROW = re.compile(r"(?<!\t)\t*+ *+\S.*")  # a leading tab may end an empty cell
+_ROW = re.compile(r"(?<![\t ])[\t ]*+\S.*")  # a leading tab may end an empty cell
 _BLANKS = re.compile(r"\s+")
 
 csv.field_size_limit(MAX_FILE_BYTES)  # a cell may hold a whole tree
