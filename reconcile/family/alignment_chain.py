@@ -9,7 +9,7 @@ from reconcile.arrays import Floats, Indices, Singles
 from reconcile.compiled import inline, kernel
 from reconcile.family.allocations import redraw_categories, redraw_profiles, weigh_columns
 from reconcile.family.generators import positions_of, spectrum_of
-from reconcile.family.holding import hold
+from reconcile.family.holding import guess_exchangeabilities, hold
 from reconcile.family.lengths import trait_log_density, update_lengths
 from reconcile.family.reconciliation import count_history, fill_tables, reconcile, update_rates
 from reconcile.family.sketch import Guide, load_genes, score_events, update_sketch
@@ -52,11 +52,15 @@ class AlignmentChain:
         self._room = room_for(held)
         work, tree = borrow_workspace(self._room), held.history.tree
         if len(alignment.genes) > 1:
-            family = under(held, prior)
-            grow_tree(_guide(family, work, prior), tree, work.journal, len(held.sites.place), random)
+            grow_tree(
+                _guide(under(held, prior), work, prior), tree, work.journal, len(held.sites.place), random
+            )
             held.history.traits[LOG_PACE] = math.log(
                 tree.length.sum() / (len(tree.length) - 1) / prior.free_length
             )
+            if alignment.states == 4:
+                guess_exchangeabilities(held)
+            family = under(held, prior)
             thorough = prior._replace(scheme=prior.scheme & ~MIXED)  # never skips the categories
             for _ in range(3 if len(prior.profile_weight) > 1 else 1):  # a profile takes a few tries
                 reset_partials(work.partials, held.sites, tree)
@@ -109,7 +113,7 @@ class AlignmentChain:
 @kernel
 def under(held: Held, prior: Prior) -> Family:
     spectrum = spectrum_of(held.history.traits, held.letters.frequencies, prior)
-    return Family(held.history, held.sites, held.letters, held.gene_sets, spectrum, np.zeros(3))
+    return Family(held.history, held.sites, held.letters, held.gene_sets, spectrum, np.zeros(2))
 
 
 @kernel

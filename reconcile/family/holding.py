@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from reconcile.arrays import Floats, Masks
 from reconcile.family.state import Held, History
 from reconcile.history.prior import Prior
 from reconcile.inputs.families import Alignment
 from reconcile.model.parameters import (
     CODONS,
     LOG_EXCHANGEABILITIES,
+    LOG_FREQUENCIES,
     LOG_POSITION_RATES,
     NUCLEOTIDE_TRAITS,
     POSITION_TRAITS,
@@ -37,10 +37,8 @@ def hold(alignment: Alignment, prior: Prior, ranked: bool) -> Held:
     else:
         part, parts = positions[kept], len(letters.lone)
         for position in range(parts):
-            first = LOG_EXCHANGEABILITIES + position * POSITION_TRAITS
-            traits[first : first + POSITION_TRAITS - 1] = _guess_nucleotides(
-                residues[:, positions == position]
-            )
+            logs = np.log(counted_frequencies(residues[:, positions == position], 4))
+            traits[LOG_FREQUENCIES + position * POSITION_TRAITS :][:3] = logs[:-1] - logs[-1]
         changes = np.log(letters.evidence[:, 1] + 3.0)
         traits[LOG_POSITION_RATES:] = changes[1:] - changes[0]
     labels = np.array([0, len(prior.events) // 2], np.int32)
@@ -50,11 +48,16 @@ def hold(alignment: Alignment, prior: Prior, ranked: bool) -> Held:
     return Held(history, lay_out(columns, states, part, parts), letters, gene_sets(columns, states))
 
 
-def _guess_nucleotides(residues: Masks) -> Floats:
-    """From how often letters share a column. Steps are too small to come from afar in a long alignment."""
-    counts = np.array([np.count_nonzero(residues == 1 << state, axis=0) for state in range(4)])
-    letters = np.log(1.0 + counts.sum(axis=1))
-    sharing = np.minimum(counts, 2) @ np.minimum(counts, 2).T
-    pairs = (np.log(5.0 + sharing) - letters - letters[:, None])[np.triu_indices(4, 1)]
-    frequencies = np.log(counted_frequencies(residues, 4))
-    return np.append(pairs[:-1] - pairs[-1], frequencies[:-1] - frequencies[-1])
+def guess_exchangeabilities(held: Held) -> None:
+    """From where sister genes differ. Steps are too small to come from afar in a long alignment."""
+    traits, sites, children = held.history.traits, held.sites, held.history.tree.children
+    genes = len(sites.residues)
+    sisters = children[genes:][(children[genes:] < genes).all(axis=1)]
+    both = sites.residues[sisters[:, 0]] | sites.residues[sisters[:, 1]]
+    first, second = np.triu_indices(4, 1)
+    for position in range(len(held.letters.lone)):
+        own = traits[position * POSITION_TRAITS :]
+        counts = np.bincount(both[:, sites.place[sites.part == position]].ravel(), minlength=16)
+        frequencies = np.append(own[LOG_FREQUENCIES:NUCLEOTIDE_TRAITS], 0.0)
+        logs = np.log(2.0 + counts[1 << first | 1 << second]) - frequencies[first] - frequencies[second]
+        own[LOG_EXCHANGEABILITIES:LOG_FREQUENCIES] = logs[:-1] - logs[-1]

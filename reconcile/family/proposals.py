@@ -19,7 +19,7 @@ from reconcile.family.sketch import (
     settle,
     steer,
 )
-from reconcile.model.draws import accept, screening_ratio
+from reconcile.model.draws import accept
 from reconcile.trees.edits import Journal, attach, forget, prune, regraft, reroot, take_back
 from reconcile.trees.gene import GeneTree, are_nested, children_of, is_gene, parent_of, sister_of
 
@@ -27,7 +27,7 @@ NO_MOVE = math.nan
 
 
 @inline
-def give_up(guide: Guide, tree: GeneTree, journal: Journal) -> float:
+def _give_up(guide: Guide, tree: GeneTree, journal: Journal) -> float:
     take_back(tree, journal)
     settle(guide, tree, journal)
     forget(journal)
@@ -58,7 +58,7 @@ def propose_regraft(guide: Guide, tree: GeneTree, journal: Journal, node: int, r
         present += 1
     chosen, log_ratio = steer(guide, count, present + 0, random)
     if chosen == present:
-        return give_up(guide, tree, journal)
+        return _give_up(guide, tree, journal)
     target = guide.sketch.candidates[chosen] + 0
     split = tree.length[node if tree.parent[target] < 0 else target]
     regraft(tree, journal, node, target, random.random())
@@ -124,5 +124,5 @@ def propose_swap(
     settle(guide, tree, journal)
     gain = score_tree(guide, tree, taste) - before
     if not accept(SLACK + gain, random):
-        return give_up(guide, tree, journal)
-    return screening_ratio(gain, SLACK)
+        return _give_up(guide, tree, journal)
+    return min(0.0, SLACK - gain) - min(0.0, SLACK + gain)

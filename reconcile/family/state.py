@@ -17,7 +17,7 @@ from reconcile.trees.edits import Journal, empty_journal
 from reconcile.trees.gene import GeneTree
 
 ORIGIN, RATE_CLASS = 0, 1  # in `History.labels`
-LIKELIHOOD, PRIOR, STEPS = 0, 1, 2  # in `Family.logs`
+LIKELIHOOD, PRIOR = 0, 1  # in `Family.logs`
 
 
 class History(NamedTuple):
@@ -48,7 +48,7 @@ class Family(NamedTuple):
     letters: Letters
     gene_sets: Masks
     spectrum: Spectrum
-    logs: Floats  # the likelihood given the site categories, the tree's prior, and its parsimony
+    logs: Floats  # the likelihood given the site categories, and the tree's prior
 
 
 class Workspace(NamedTuple):

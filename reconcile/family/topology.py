@@ -9,22 +9,20 @@ from reconcile.family.proposals import (
     NO_MOVE,
     any_cousin,
     any_paralog,
-    give_up,
     propose_regraft,
     propose_swap,
     propose_turn,
 )
-from reconcile.family.sketch import Guide, update_sketch
-from reconcile.family.state import LIKELIHOOD, PRIOR, STEPS, Family, Workspace, setting_of
+from reconcile.family.sketch import Guide, settle
+from reconcile.family.state import LIKELIHOOD, PRIOR, Family, Workspace, setting_of
 from reconcile.history.prior import Prior
 from reconcile.history.recursion import log_prior
-from reconcile.model.draws import accept, screening_ratio
+from reconcile.model.draws import accept
 from reconcile.sequences.likelihood import begin_proposal, end_proposal, log_likelihood_at
-from reconcile.trees.edits import Journal, forget, list_changed, swap_spares
+from reconcile.trees.edits import Journal, forget, list_changed, swap_spares, take_back
 from reconcile.trees.gene import GeneTree, next_in_preorder, root_of, sister_of
 
 _LEFT_NNI, _RIGHT_NNI, _COUSINS, _PARALOGS, _REGRAFT, _TURN, _ROOT = range(7)
-_LENIENCE = 3.0  # a proposal that looks this much worse still reaches the sequences
 _MOST_ROOTS = 25.0  # tried in a tour; each scores every edge
 
 
@@ -61,29 +59,27 @@ def _decide(
     same_likelihood: bool,
     random: Generator,
 ) -> None:
-    """Keep the journal's edits or take them back. The exact prior and parsimony judge first, leniently."""
+    """Keep the journal's edits or take them back."""
     history, tree, journal, tables = family.history, family.history.tree, work.journal, work.tables
     count = list_changed(tree, journal)
-    update_sketch(guide, tree, journal.changed, count)
     swap_spares(tables.row, tables.spares, journal, 0)
     new_prior = log_prior(tables, prior, setting_of(history), tree, history.species, journal.changed, count)
-    log_ratio += new_prior - family.logs[PRIOR]
-    steps, new_likelihood = guide.sketch.totals[root_of(tree), 1], family.logs[LIKELIHOOD]
-    promise = 0.0 if same_likelihood else log_ratio - (steps - family.logs[STEPS])
-    accepted = accept(_LENIENCE + promise, random)
+    focus = begin_proposal(work.partials, journal)
+    new_likelihood = family.logs[LIKELIHOOD]
+    if not same_likelihood:
+        new_likelihood = log_likelihood_at(work.partials, family.sites, family.spectrum, tree, focus)
+
+    accepted = accept(
+        log_ratio + new_prior - family.logs[PRIOR] + new_likelihood - family.logs[LIKELIHOOD], random
+    )
+    end_proposal(work.partials, journal, accepted)
     if accepted:
-        focus = begin_proposal(work.partials, journal)
-        if not same_likelihood:
-            new_likelihood = log_likelihood_at(work.partials, family.sites, family.spectrum, tree, focus)
-        log_ratio += screening_ratio(promise, _LENIENCE) + new_likelihood - family.logs[LIKELIHOOD]
-        accepted = accept(log_ratio, random)
-        end_proposal(work.partials, journal, accepted)
-    if accepted:
-        family.logs[PRIOR], family.logs[LIKELIHOOD], family.logs[STEPS] = new_prior, new_likelihood, steps
-        forget(journal)
+        family.logs[PRIOR], family.logs[LIKELIHOOD] = new_prior, new_likelihood
     else:
         swap_spares(tables.row, tables.spares, journal, 0)
-        give_up(guide, tree, journal)
+        take_back(tree, journal)
+    settle(guide, tree, journal)
+    forget(journal)
 
 
 @lean
@@ -95,7 +91,6 @@ def tour(family: Family, work: Workspace, guide: Guide, prior: Prior, random: Ge
     changing order cannot bias the tree.
     """
     tree = family.history.tree
-    family.logs[STEPS] = guide.sketch.totals[root_of(tree), 1]
     node = int(random.random() * len(tree.parent))
     for _ in range(len(tree.parent)):
         for move in range(_ROOT + 1):

@@ -14,12 +14,6 @@ def accept(log_ratio: float, random: Generator) -> bool:
     return log_ratio >= 0.0 or random.random() < math.exp(log_ratio)
 
 
-@inline
-def screening_ratio(gain: float, slack: float) -> float:
-    """The log Hastings ratio of a proposal that first had to pass `accept(slack + gain)`."""
-    return min(0.0, slack - gain) - min(0.0, slack + gain)
-
-
 @lean
 def choose(weights: Floats, count: int, random: Generator) -> int:
     """Draw an index below `count` in proportion to its weight. A weight of 0 is never drawn."""
