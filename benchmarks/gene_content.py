@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from reconcile import Results
+from reconcile.results.family import families_in
 from reconcile.trees.newick import read_newick
 
 
@@ -60,15 +61,20 @@ def main():
     for label, own in (("all ancestors", covered), ("two or more true copies", covered[cells[:, 0] > 1])):
         print(f"coverage, {label}: {own.mean():.4f} of {len(own)}")
 
+    drawn = {}  # [draw, branch]; errors share the genome's parameters, so they are totalled within a draw
+    for family in families_in(results.store):
+        drawn[family.name] = family.draws.content.duplications - family.draws.content.losses
     for kind, sign in (("expansions", 1), ("contractions", -1)):
         real = sum(int((sign * change > 0).sum()) for _, change in truth.values())
         for fdr in (0.01, 0.05):
             calls = results.expansions(fdr, contractions=sign < 0).columns()
-            places = zip(calls["family"], map(species.names.index, calls["branch"]), strict=True)
+            places = list(zip(calls["family"], map(species.names.index, calls["branch"]), strict=True))
+            false = np.sum([sign * drawn[family][:, branch] <= 0 for family, branch in places], axis=0)
             right = np.array([sign * truth[family][1][branch] > 0 for family, branch in places])
             print(
                 f"{kind} at {fdr}: {len(right)} calls, {(~right).sum()} false, FDR {1 - right.mean():.4f}, "
-                f"claimed {1 - calls['probability'].mean():.4f}, recall {right.sum() / real:.3f}"
+                f"claimed {1 - calls['probability'].mean():.4f}, recall {right.sum() / real:.3f}, "
+                f"false in the draws {false.mean():.1f} ± {false.std():.1f}"
             )
 
 
