@@ -5,10 +5,11 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from reconcile.arrays import Floats, Indices, Singles
+from reconcile.arrays import Floats, Singles
 from reconcile.compiled import inline, kernel
-from reconcile.family.allocations import redraw_categories, redraw_profiles, weigh_columns
-from reconcile.family.generators import positions_of, spectrum_of
+from reconcile.family.allocations import update_columns
+from reconcile.family.generators import under
+from reconcile.family.histories import sum_histories
 from reconcile.family.holding import guess_exchangeabilities, hold
 from reconcile.family.lengths import trait_log_density, update_lengths
 from reconcile.family.reconciliation import count_history, fill_tables, reconcile, update_rates
@@ -26,47 +27,46 @@ from reconcile.family.state import (
     borrow_workspace,
     room_for,
 )
-from reconcile.family.substitution import lone_log_likelihood, update_traits
+from reconcile.family.substitution import update_traits
 from reconcile.family.topology import tour
 from reconcile.history.prior import Prior
 from reconcile.history.recursion import Tables
 from reconcile.inputs.families import Alignment
 from reconcile.model.mixture import Histories
-from reconcile.model.parameters import GAMMA, LOG_PACE, MIXED
+from reconcile.model.parameters import LOG_PACE, MIXED
 from reconcile.model.reconciled import Reconciled, Sample
-from reconcile.model.statistics import FIXED_POINT, Statistics
-from reconcile.model.substitution import CATEGORIES, category_rates, is_free
-from reconcile.sequences.histories import ARRIVALS, WAITING, draw_histories
-from reconcile.sequences.likelihood import Partials, log_likelihood_at, reset_partials
+from reconcile.model.statistics import Statistics
+from reconcile.model.substitution import is_free
+from reconcile.sequences.likelihood import log_likelihood_at, reset_partials
 from reconcile.sequences.parsimony import Sets
 from reconcile.trees.gene import list_subtree, root_of
 
 _NO_CHANCES = np.zeros(0, np.float32)
 _STEP = 2.0  # about the log likelihood that one more substitution costs
-_CATEGORY_SWEEPS = 0.5  # the share of a mixture's sweeps that redraw the rate categories
 
 
 class AlignmentChain:
     def __init__(self, alignment: Alignment, prior: Prior, random: Generator, ranked: bool = True) -> None:
-        self.held = held = hold(alignment, prior, ranked)
-        self._room = room_for(held)
-        work, tree = borrow_workspace(self._room), held.history.tree
+        self.held = hold(alignment, prior, ranked)
+        self._room = room_for(self.held)
+        work = borrow_workspace(self._room)
         if len(alignment.genes) > 1:
-            grow_tree(
-                _guide(under(held, prior), work, prior), tree, work.journal, len(held.sites.place), random
-            )
-            held.history.traits[LOG_PACE] = math.log(
-                tree.length.sum() / (len(tree.length) - 1) / prior.free_length
-            )
-            if alignment.states == 4:
-                guess_exchangeabilities(held)
-            family = under(held, prior)
-            thorough = prior._replace(scheme=prior.scheme & ~MIXED)  # never skips the categories
-            for _ in range(3 if len(prior.profile_weight) > 1 else 1):  # a profile takes a few tries
-                reset_partials(work.partials, held.sites, tree)
-                update_columns(family, work.partials, thorough, np.empty(len(held.sites.place)), random)
-        fill_tables(held.history, work.tables, prior)
-        reconcile(held.history, work.tables, prior, _NO_CHANCES, random)
+            self._start(work, prior, random)
+        fill_tables(self.held.history, work.tables, prior)
+        reconcile(self.held.history, work.tables, prior, _NO_CHANCES, random)
+
+    def _start(self, work: Workspace, prior: Prior, random: Generator) -> None:
+        held, tree, columns = self.held, self.held.history.tree, len(self.held.sites.place)
+        grow_tree(_guide(under(held, prior), work, prior), tree, work.journal, columns, random)
+        held.history.traits[LOG_PACE] = math.log(
+            tree.length.sum() / (len(tree.length) - 1) / prior.free_length
+        )
+        if held.sites.states == 4:
+            guess_exchangeabilities(held)
+        thorough = prior._replace(scheme=prior.scheme & ~MIXED)  # never skips the categories
+        for _ in range(3 if len(prior.profile_weight) > 1 else 1):  # a profile takes a few tries
+            reset_partials(work.partials, held.sites, tree)
+            update_columns(under(held, prior), work.partials, thorough, np.empty(columns), random)
 
     def sweep(self, prior: Prior, random: Generator) -> Sample:
         speciation = np.empty(len(self.held.history.position), np.float32)
@@ -91,58 +91,7 @@ class AlignmentChain:
         count_history(self.held.history, prior, statistics, random)
 
     def draw_histories(self, prior: Prior, random: Generator, example_share: float = 0.0) -> Histories:
-        """Of every column of a protein, or of a random share of them that are also listed one by one."""
-        part, histories = self.held.sites.part, Histories.zeros(len(prior.profile_weight))
-        columns = np.argsort(self.held.sites.place).astype(np.int32)
-        if example_share:
-            columns = columns[random.random(len(columns)) < example_share]
-        if not len(columns):
-            return histories
-        pairs = np.zeros((20, 20))
-        drawn = _draw_histories(
-            self.held, borrow_workspace(self._room).partials, prior, columns, pairs, random
-        )
-        rows = np.rint(drawn * [[1.0], [FIXED_POINT]]).astype(np.int64)
-        profiles, starts, counts = np.unique(part[columns], return_index=True, return_counts=True)
-        sums = np.add.reduceat(rows, starts)
-        histories.columns[profiles], histories.pairs[:] = counts, pairs
-        histories.arrivals[profiles], histories.waiting[profiles] = sums[:, ARRIVALS], sums[:, WAITING]
-        return histories._replace(examples=rows) if example_share else histories
-
-
-@kernel
-def under(held: Held, prior: Prior) -> Family:
-    spectrum = spectrum_of(held.history.traits, held.letters.frequencies, prior)
-    return Family(held.history, held.sites, held.letters, held.gene_sets, spectrum, np.zeros(2))
-
-
-@kernel
-def _draw_histories(
-    held: Held, partials: Partials, prior: Prior, columns: Indices, pairs: Floats, random: Generator
-) -> Floats:
-    tree, spectrum = held.history.tree, under(held, prior).spectrum
-    reset_partials(partials, held.sites, tree)
-    log_likelihood_at(partials, held.sites, spectrum, tree, root_of(tree))
-    rates = category_rates(held.history.traits, prior.scheme, 0 * prior.scheme)
-    return draw_histories(partials, held.sites, spectrum, rates, tree, columns, pairs, random)
-
-
-@kernel
-def update_columns(
-    family: Family, partials: Partials, prior: Prior, logs: Floats, random: Generator
-) -> float:
-    """Leave in `logs` each column's log likelihood in its new state, and return the alignment's
-    summed over categories, which a mixture does not need."""
-    if prior.scheme & MIXED and random.random() > _CATEGORY_SWEEPS:
-        weigh_columns(family, partials, logs)
-        fit = 0.0
-    else:
-        fit = redraw_categories(family, partials, CATEGORIES if prior.scheme & GAMMA else 1, logs, random)
-    if family.sites.states == 20 and len(prior.profile_weight) > 1:
-        redraw_profiles(family, partials, prior.profile_weight, logs, random)
-    for position in range(positions_of(family.history.traits)):
-        fit += lone_log_likelihood(family, position + 0)
-    return fit
+        return sum_histories(self.held, borrow_workspace(self._room).partials, prior, random, example_share)
 
 
 @kernel

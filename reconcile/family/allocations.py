@@ -7,8 +7,12 @@ from numpy.random import Generator
 
 from reconcile.arrays import Floats
 from reconcile.compiled import inline, kernel
+from reconcile.family.generators import positions_of
 from reconcile.family.state import Family
+from reconcile.family.substitution import lone_log_likelihood
+from reconcile.history.prior import Prior
 from reconcile.model.draws import accept, choose
+from reconcile.model.parameters import GAMMA, MIXED
 from reconcile.model.substitution import CATEGORIES
 from reconcile.sequences.likelihood import Partials, log_likelihood_at, whole_log_likelihood
 from reconcile.sequences.pruning import joined_site
@@ -18,6 +22,25 @@ from reconcile.trees.gene import root_of
 
 _HALVINGS = 0.5 ** np.arange(256.0)
 _LOG_2 = math.log(2.0)
+_CATEGORY_SWEEPS = 0.5  # the share of a mixture's sweeps that redraw the rate categories
+
+
+@kernel
+def update_columns(
+    family: Family, partials: Partials, prior: Prior, logs: Floats, random: Generator
+) -> float:
+    """Leave in `logs` each column's log likelihood in its new state, and return the alignment's
+    summed over categories, which a mixture does not need."""
+    if prior.scheme & MIXED and random.random() > _CATEGORY_SWEEPS:
+        _weigh_columns(family, partials, logs)
+        fit = 0.0
+    else:
+        fit = redraw_categories(family, partials, CATEGORIES if prior.scheme & GAMMA else 1, logs, random)
+    if family.sites.states == 20 and len(prior.profile_weight) > 1:
+        _redraw_profiles(family, partials, prior.profile_weight, logs, random)
+    for position in range(positions_of(family.history.traits)):
+        fit += lone_log_likelihood(family, position + 0)
+    return fit
 
 
 @kernel
@@ -60,7 +83,7 @@ def redraw_categories(
 
 
 @kernel
-def weigh_columns(family: Family, partials: Partials, logs: Floats) -> None:
+def _weigh_columns(family: Family, partials: Partials, logs: Floats) -> None:
     """Write each column's log likelihood to `logs`."""
     tree = family.history.tree
     log_likelihood_at(partials, family.sites, family.spectrum, tree, root_of(tree))
@@ -107,7 +130,7 @@ def _guess(family: Family, appeals: Floats, weight: Floats, column: int, guesses
 
 
 @kernel
-def redraw_profiles(
+def _redraw_profiles(
     family: Family, partials: Partials, weight: Floats, logs: Floats, random: Generator
 ) -> None:
     """Propose a profile for every column, and test them all in one pass. `logs` is kept up to date."""

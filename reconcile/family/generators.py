@@ -4,6 +4,7 @@ import numpy as np
 
 from reconcile.arrays import Floats
 from reconcile.compiled import inline, kernel
+from reconcile.family.state import Family, Held
 from reconcile.history.prior import Prior
 from reconcile.model.parameters import COUNTED, PROTEIN_TRAITS, TRAITS
 from reconcile.model.substitution import CATEGORIES, category_rates, nucleotide_model
@@ -49,3 +50,9 @@ def follow_traits(spectrum: Spectrum, traits: Floats, scheme: int, position: int
             for category in range(CATEGORIES):
                 decay = spectrum.basis[part, EIGENVALUES, mode] * max(rates[category], _SLOWEST)
                 spectrum.decay[part, mode * CATEGORIES + category] = decay
+
+
+@kernel
+def under(held: Held, prior: Prior) -> Family:
+    spectrum = spectrum_of(held.history.traits, held.letters.frequencies, prior)
+    return Family(held.history, held.sites, held.letters, held.gene_sets, spectrum, np.zeros(2))

@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 
 from reconcile.family import holding
-from reconcile.family.alignment_chain import AlignmentChain, move_tree, under, update_columns
+from reconcile.family.alignment_chain import AlignmentChain, move_tree
+from reconcile.family.allocations import update_columns
+from reconcile.family.generators import under
 from reconcile.family.reconciliation import fill_tables, reconcile
 from reconcile.family.state import LIKELIHOOD, PRIOR, borrow_workspace, room_for
 from reconcile.history.prior import build_prior

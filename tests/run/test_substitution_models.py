@@ -84,3 +84,25 @@ def test_a_run_is_not_resumed_under_a_changed_matrix(tmp_path):
     (tmp_path / "mine.dat").write_text(paml([["9"], *ROWS[1:]]))
     with pytest.raises(InputError, match="substitution matrix"):
         run_study(path)
+
+
+@pytest.mark.parametrize(("letters", "model"), [("MKLE", "auto"), ("MKLE", "JTT+F"), ("ACGT", "auto")])
+def test_families_with_next_to_no_data(tmp_path, letters, model):
+    families = {
+        "one_gene": [letters * 3],
+        "one_column": list(letters),
+        "no_overlap": [letters + "----", "----" + letters],
+        "identical": [letters[0] * 40] * 4,
+        "ambiguous": ["N" + letters, "N" + letters[::-1], "R----"],
+    }
+    (tmp_path / "alignments").mkdir()
+    (tmp_path / "species.nwk").write_text("((A,B),(C,D));")
+    for name, rows in families.items():
+        text = "".join(f">{'ABCD'[place]}_{name}\n{row}\n" for place, row in enumerate(rows))
+        (tmp_path / "alignments" / f"{name}.fasta").write_text(text)
+    kind = "dna" if letters == "ACGT" else "protein"
+    lines = ["species_tree: species.nwk", "alignments: alignments", f"sequence_type: {kind}", "effort: 0.1"]
+    (tmp_path / "study.yaml").write_text("\n".join([*lines, f"model: {{substitution: {model}}}"]))
+    summary = summary_of(tmp_path / "study.yaml")
+    assert (summary["families"]["skipped"], summary["pairs"]) == (0, 16)
+    assert not any(b"nan" in table for table in tables(tmp_path / "study.yaml").values())

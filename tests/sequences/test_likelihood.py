@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from reconcile.family.alignment_chain import AlignmentChain, under
+from reconcile.family.alignment_chain import AlignmentChain
 from reconcile.family.allocations import redraw_categories
+from reconcile.family.generators import under
 from reconcile.family.holding import hold
 from reconcile.family.state import borrow_workspace, room_for
 from reconcile.history.prior import build_prior
