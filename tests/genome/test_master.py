@@ -134,6 +134,7 @@ def test_the_warm_up_reaches_the_truth_under_a_strong_filter(times):
     for name in ("duplication", "loss", "clock_length"):
         found, expected = np.mean([getattr(draw, name) for draw in draws], axis=0), getattr(truth, name)
         assert np.abs(found - expected).sum() < 0.2 * expected.sum()
+    assert np.mean([draw.burst_share for draw in draws], axis=0) == pytest.approx(truth.burst_share, rel=0.25)
     assert len({draw.loss[0].round(9) for draw in draws}) > 10
 
 
