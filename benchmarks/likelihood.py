@@ -52,7 +52,8 @@ def column_logs(residues: np.ndarray, states: int, tree: GeneTree, traits: np.nd
             joined = partials.buffers.edge[: 2 * blocks * LANES].reshape(blocks, 2, LANES).astype(float)
             factor, exponent = (joined[:, row].ravel()[sites.place] for row in range(2))
             logs.append(np.log(factor) + exponent * np.log(2))
-    return logsumexp(logs, axis=0, b=np.repeat(prior.profile_weight, CATEGORIES)[:, None] / CATEGORIES)
+    weights = np.repeat(prior.profile_weight, CATEGORIES)[:, None] / CATEGORIES
+    return logsumexp(logs + np.log(weights.clip(1e-300)), axis=0)
 
 
 def read_alone(path: Path, folder: Path) -> Alignment:

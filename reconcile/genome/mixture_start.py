@@ -4,7 +4,6 @@ A Gibbs sampler on a genome's sites opens and closes profiles far too slowly to 
 starts from as many as the data pay for, which is one where sites do not differ.
 """
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -19,14 +18,15 @@ from reconcile.model.statistics import FIXED_POINT
 
 _ITERATIONS = 25  # of each fit
 _PASSES = 16  # of moves in an iteration, shared among the profiles
+_PRICE_OF_MIXING, _PRICE_OF_A_PROFILE = 60.0, 6.0  # in log likelihood
 _LEFT_BEHIND = 1e-9  # the weight of the profile that every site is in, until it has moved
 
 
 def split_profiles(mixture: Mixture, histories: Histories, random: Generator) -> None:
     """Halve every profile for as long as that pays.
 
-    The first halving must pass the Bayesian information criterion, and later ones only twice Akaike's:
-    histories that were drawn under one profile understate how much sites differ.
+    Histories that were drawn under one profile show only a small part of how sites differ. So the prices
+    are far below an information criterion's, and just above the gains on sites that are simulated alike.
     """
     examples = histories.examples.reshape(-1, 40)
     columns = examples[np.lexsort(examples.T)] / np.repeat(
@@ -35,18 +35,20 @@ def split_profiles(mixture: Mixture, histories: Histories, random: Generator) ->
     pairs = (histories.pairs + histories.pairs.T)[PAIRS].astype(float)
     if len(columns) < 2:
         return
-    best = replace(mixture, logits=mixture.logits[:1])
-    best, score, shares = _fit(best, columns, pairs, np.ones((1, len(columns))), random)
+    single = replace(mixture, logits=mixture.logits[:1])
+    best, best_score, shares = _fit(single, columns, pairs, np.ones((1, len(columns))), random)
+    fitted, bar = best, best_score + _PRICE_OF_MIXING
+    best_score = bar
     while 2 * len(shares) < len(mixture.weight):
-        halves = np.concatenate([_halve(best, place, columns, own) for place, own in enumerate(shares)])
-        doubled = replace(best, logits=best.logits.repeat(2, axis=0))
-        doubled, new_score, new_shares = _fit(doubled, columns, pairs, halves, random)
-        price = 20 * (2.0 * len(shares) if len(shares) > 1 else 0.5 * math.log(len(columns)))
-        if new_score - score < price:
+        halves = np.concatenate([_halve(fitted, place, columns, own) for place, own in enumerate(shares)])
+        doubled = replace(fitted, logits=fitted.logits.repeat(2, axis=0))
+        fitted, score, shares = _fit(doubled, columns, pairs, halves, random)
+        if score - _PRICE_OF_A_PROFILE * len(shares) > best_score:
+            best, best_score = fitted, score - _PRICE_OF_A_PROFILE * len(shares)
+        if len(shares) > 2 and score < bar:
             break
-        best, score, shares = doubled, new_score, new_shares
-    if len(shares) > 1:
-        places = slice(1, 1 + len(shares))
+    if len(best.weight) > 1:
+        places = slice(1, 1 + len(best.weight))
         mixture.effects, mixture.logits[places] = best.effects, best.logits
         mixture.weight = np.full(len(mixture.weight), _LEFT_BEHIND)
         mixture.weight[places] = best.weight + _LEFT_BEHIND

@@ -87,9 +87,8 @@ def diversity_check(rows: Sequence[Mapping[str, Any]], learned: bool) -> list[di
     )
     names = [f"{start}-{end - 1}" for start, end in pairwise(_SIZES)] + [f"{_SIZES[-1]}+"]
     seen, predicted = (values.sum() / columns.sum() for values in (observed, expected))
-    remedy = (
-        "Look for badly aligned regions." if learned else "`model: {substitution: auto}` lets sites differ."
-    )
+    remedy = "Distrust calls of paralogs across deep nodes most."
+    remedy += "" if learned else " `model: {substitution: auto}` lets sites differ."
     return [
         describe_check(
             "site_diversity",
