@@ -66,6 +66,7 @@ class Finisher:
         return prior
 
     def sweep(self, walk: Walk) -> None:
+        walk.skip_warmup()
         chain, draw = schedule.draw_at(walk.number, walk.sweeps + 1)
         under = self.rounds[draw] if chain == walk.number else UNTIED
         walk.sweep(self.prior(walk.number, walk.sweeps + 1), under, self.stream, self.effort)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reconcile.family.chain import Chain
+from reconcile.family.graph_chain import GraphChain
 from reconcile.history.prior import Prior
 from reconcile.model.reconciled import Reconciled, Sample
 from reconcile.run import schedule
@@ -16,6 +17,7 @@ from reconcile.run.streams import Stream
 
 UNTIED = -1  # in place of a round: under none of the draws that this chain stores
 _FEWEST_KEPT = 64
+_TREE_WARMUP = 13  # sweeps; the last of them reviews the clade graph
 
 
 class Walk:
@@ -47,6 +49,13 @@ class Walk:
             if self.sweeps % stride == 0:
                 self._keep(sample, under)
         self.seconds += time.thread_time() - began
+
+    def skip_warmup(self) -> None:
+        """Under settled global parameters, a new chain on a clade graph has only its rate class to find."""
+        if not self.sweeps and isinstance(self.chain, GraphChain):
+            self.sweeps = schedule.WARMUP - _TREE_WARMUP
+            for trace in (self.log_posterior, self.duplications):
+                trace.extend([np.nan] * self.sweeps)
 
     def kept(self) -> NDArray:
         """The samples after burn-in."""

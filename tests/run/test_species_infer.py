@@ -9,6 +9,7 @@ import pytest
 from reconcile import Stopped, run_study
 from reconcile.genome.species_search import Search
 from reconcile.inputs.species import read_species
+from reconcile.run import schedule
 from reconcile.run.species import SpeciesRun
 from reconcile.trees.topologies import clades_of, members
 from tests.support import tiny_study
@@ -147,3 +148,15 @@ def test_from_alignments(tmp_path):
     assert all(
         float(row["unrooted_resampling"]) > 0.95 for row in rows(study, "species_clades.tsv") if row["branch"]
     )
+
+
+def test_families_that_start_in_the_finish_agree_with_those_of_the_joint_phase(tmp_path, monkeypatch):
+    """They skip most of their warm-up."""
+    monkeypatch.setattr(schedule, "FEWEST_JOINT_TREES", 6)
+    study = write_study(tmp_path, [SWAPPED * 2] * 12, "species_tree: given.nwk", "effort: 1")
+    (tmp_path / "given.nwk").write_text("(((A,B),C),(D,E));")
+    run_study(study)
+    families = rows(study, "families.tsv")
+    assert {row["status"] for row in families} == {"converged"}
+    duplications = [float(row["duplications"]) for row in families]
+    assert min(duplications) >= 1 and max(duplications) - min(duplications) < 0.4
