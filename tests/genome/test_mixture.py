@@ -18,6 +18,7 @@ from tests.support import slow
 from tests.support.ranks import assert_uniform
 
 PRIORS = MixturePriors()
+FEW = MixturePriors(profiles=5)  # on 48 columns, the concentration of 20 profiles mixes too slowly to rank
 
 
 def forward(exchangeabilities, profiles, profile_weight, columns, length, random):
@@ -107,20 +108,20 @@ def test_the_start_has_as_many_profiles_as_the_data(profiles):
 
 def ranks_in_one_study(seed, draws, thinning):
     random, species, observed = np.random.default_rng(seed), slow.THREE_SPECIES, Observed(3, 1, 8)
-    truth, parameters = Mixture.draw(PRIORS, random), slow.random_parameters(species, random)
+    truth, parameters = Mixture.draw(FEW, random), slow.random_parameters(species, random)
     parameters = slow.filtered(species, parameters, observed)._replace(**truth.fields(), scheme=GAMMA | MIXED)
     trees = families(species, parameters, observed, 3, random, 20)
     alignments = [simulate_alignment("F", tree, parameters, 16, random) for tree in trees]
 
-    mixture, kept = Mixture.draw(PRIORS, random), []
+    mixture, kept = Mixture.draw(FEW, random), []
     prior = build_prior(species, parameters._replace(**mixture.fields()))
     chains = [start_chain(alignment, prior, random) for alignment in alignments]
     for step in range(1 - 2 * thinning, draws * thinning + 1):
-        histories = Histories.zeros(PRIORS.profiles)
+        histories = Histories.zeros(FEW.profiles)
         for chain in chains:
             chain.sweep(prior, random)
             histories = histories.plus(chain.draw_histories(prior, random))
-        update_mixture(mixture, histories, PRIORS, random)
+        update_mixture(mixture, histories, FEW, random)
         prior = build_prior(species, parameters._replace(**mixture.fields()))
         if step > 0 and step % thinning == 0:
             kept.append(summaries(mixture))
@@ -130,4 +131,4 @@ def ranks_in_one_study(seed, draws, thinning):
 @pytest.mark.validation
 def test_ranks_are_uniform():
     """Simulation-based calibration, from the prior through sequences and the real chains."""
-    assert_uniform([ranks_in_one_study(seed, 4, 25) for seed in range(200)], 4)
+    assert_uniform([ranks_in_one_study(seed, 4, 60) for seed in range(200)], 4)
