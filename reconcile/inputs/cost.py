@@ -1,16 +1,17 @@
 """What a study is expected to cost: the one model behind `check`, job scripts and the placing of families."""
 
+import math
 from typing import NamedTuple
 
 from reconcile.inputs.families import FamilySource
 from reconcile.inputs.study import Study
 
 _CHAINS = 2
-_SWEEPS, _SWEEPS_A_GENE, _MOST_SWEEPS = 300, 4, 1000  # of each chain of an alignment with no gaps
+_SWEEPS, _SWEEPS_A_GENE, _MOST_SWEEPS = 180, 2.5, 1000  # of each chain of an alignment with no gaps
 _FEWEST_SWEEPS = 91  # at any effort
 _TREE_SWEEPS = 200  # of a small family that is given as trees
 _SECONDS_A_GENE = 22e-6  # in a sweep, for the prior
-_SECONDS_A_CELL = {4: 0.014e-6, 20: 0.17e-6}  # and for the alignment, by its states
+_SECONDS_A_CELL = {4: 0.015e-6, 20: 0.3e-6}  # and for the alignment: DNA, and protein with profiles
 _TREE_SECONDS, _TREE_SECONDS_A_GENE = 30e-6, 1.5e-6  # a sweep of a family that is given as trees
 _ONE_TREE_SECONDS, _ONE_TREE_SECONDS_A_GENE, _ONE_TREE_SWEEPS = 60e-6, 0.6e-6, 110  # or as one tree
 _IDLE_RANK_BYTES = 340e6
@@ -32,14 +33,15 @@ def sweep_seconds(family: FamilySource) -> float:
         return _ONE_TREE_SECONDS + family.genes * _ONE_TREE_SECONDS_A_GENE
     if not family.states:
         return _TREE_SECONDS + family.genes * _TREE_SECONDS_A_GENE
-    return family.genes * (_SECONDS_A_GENE + family.sites * _SECONDS_A_CELL[family.states])
+    cells = math.sqrt(family.genes * family.sites * family.residues)  # many gaps are skipped
+    return family.genes * _SECONDS_A_GENE + cells * _SECONDS_A_CELL[family.states]
 
 
 def family_seconds(family: FamilySource, effort: float = 1.0) -> float:
     """CPU time until a family has converged, over its chains. Large or gappy families mix slowly."""
     if family.states:
         gaps = 1.0 - family.residues / max(family.genes * family.sites, 1)
-        sweeps = min((_SWEEPS + _SWEEPS_A_GENE * family.genes) * (1.0 + gaps), _MOST_SWEEPS)
+        sweeps = min((_SWEEPS + _SWEEPS_A_GENE * family.genes) * (1.0 + 4.0 * gaps), _MOST_SWEEPS)
     else:
         sweeps = _ONE_TREE_SWEEPS if family.trees == 1 else _TREE_SWEEPS * (1.0 + family.genes / 50)
     return _CHAINS * max(sweeps * effort, _FEWEST_SWEEPS) * sweep_seconds(family)

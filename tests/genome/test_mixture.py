@@ -49,6 +49,7 @@ def forward(exchangeabilities, profiles, profile_weight, columns, length, random
 def summaries(mixture):
     """One number for each kind of parameter. None depends on the profiles' order."""
     profiles, weight = mixture.fields()["profiles"], mixture.weight
+    flows = np.einsum("ka,ab,kb->k", profiles, mixture.fields()["exchangeabilities"], profiles)
     return {
         "common pair": mixture.effects[5] - mixture.effects[20],
         "rare pair": mixture.effects[19],
@@ -61,6 +62,7 @@ def summaries(mixture):
         "mean profile": mixture.shapes[10] / mixture.shapes.sum(),
         "leucine over sites": weight @ profiles[:, 10],
         "tryptophan over sites": np.log(weight @ profiles[:, 17]),
+        "flow": weight @ np.log(flows) - mixture.effects.mean(),
         "peakedness": weight @ np.log((profiles**2).sum(axis=1)),
     }
 
