@@ -128,16 +128,6 @@ class Team:
                 self.stop.request()  # or leaving this block would wait for the thread's whole task
                 raise
 
-    def map(
-        self, function: Callable[[Rank, Task], Result], tasks: Sequence[Task], costs: Sequence[float]
-    ) -> list[Result] | None:
-        """Every task's result, in order, or None if a request to stop came first."""
-        queue: Queue[int] = Queue()
-        for place, cost in enumerate(costs):
-            queue.add(place, cost)
-        results = dict(self.work(function, queue, tasks.__getitem__))
-        return None if queue else [results[place] for place in range(len(tasks))]
-
     def dismiss(self) -> None:
         """Let the other ranks go. The master is a team of one from here on."""
         assert self.idle

@@ -1,11 +1,11 @@
+"""The command that checks a study."""
+
 import sys
-from pathlib import Path
-from typing import Annotated
 
-import typer
+from reconcile.cli.options import StudyFile
 
 
-def check(study_file: Annotated[Path, typer.Argument(metavar="STUDY.yaml", help="The study file.")]) -> None:
+def check(study_file: StudyFile) -> None:
     """List every input problem, then the expected cost.
 
     Reads all that a run would read, and samples nothing.

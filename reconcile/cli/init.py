@@ -1,3 +1,5 @@
+"""The command that drafts a study file."""
+
 from pathlib import Path
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The `reconcile` command. Each subcommand is a module that imports its work only when it is called."""
+"""The `reconcile` command. Each subcommand imports its work only when it is called."""
 
 import atexit
 import gc
@@ -19,7 +19,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-# One line a command, in the order of the help page: app.command("name")(module.function)
+# In the order of the help page.
 app.command("init")(init.init)
 app.command("check")(check.check)
 app.command("run")(runs.run)

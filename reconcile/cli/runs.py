@@ -7,9 +7,8 @@ from typing import Annotated
 
 import typer
 
+from reconcile.cli.options import StudyFile
 from reconcile.errors import InputError, Stopped
-
-StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.yaml", help="The study file.", show_default=False)]
 
 
 class Phase(enum.StrEnum):

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from reconcile.cli.options import Folder
-from reconcile.cli.runs import StudyFile
+from reconcile.cli.options import Folder, StudyFile
 
 
 def simulate(study: StudyFile) -> None:

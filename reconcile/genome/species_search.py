@@ -43,7 +43,7 @@ _BETTER = 0.05  # the least gain that the climb follows
 
 
 @dataclass
-class Journal:
+class Contests:
     """The outcome of each contest in order. The search is a function of these, so it can be replayed."""
 
     outcomes: list[Fit | None] = field(default_factory=list)
@@ -62,9 +62,9 @@ class Search:
     """`outgroup` is a clade that must be one side of the root, or 0. `only_root` keeps the topology."""
 
     def __init__(
-        self, expect: Expect, families: int, journal: Journal, outgroup: int = 0, only_root: bool = False
+        self, expect: Expect, families: int, contests: Contests, outgroup: int = 0, only_root: bool = False
     ) -> None:
-        self._expect, self._families, self._journal = expect, families, journal
+        self._expect, self._families, self._contests = expect, families, contests
         self._outgroup, self._only_root = outgroup, only_root
 
     def climb(self, start: Topology, model: SearchModel) -> None:
@@ -120,7 +120,7 @@ class Search:
         """Score the best tree anew for a stage, and forget the scores of the last one."""
         self._model, self._refits = model, refits
         fitter = Fitter(model, self.best, self._expect)
-        self.best = self._journal.outcome(self._stage, lambda: score(fitter)) or self.best
+        self.best = self._contests.outcome(self._stage, lambda: score(fitter)) or self.best
         self._scored: dict[bytes, Fit | None] = {_key(self.best.tree): self.best}
 
     def _settled(self, fitter: Fitter) -> Fit:
@@ -156,7 +156,7 @@ class Search:
         if self._outgroup and not (self._outgroup in tree and tree[-1] ^ self._outgroup in tree):
             return None
         if (key := _key(tree)) not in self._scored:
-            self._scored[key] = self._journal.outcome(self._stage, lambda: self._race(tree))
+            self._scored[key] = self._contests.outcome(self._stage, lambda: self._race(tree))
         return self._scored[key]
 
     def _race(self, tree: Topology) -> Fit | None:

@@ -1,5 +1,6 @@
 """Everything that is wrong with a study's inputs, gathered so that one message can tell it all."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -13,6 +14,11 @@ def some(names: Iterable[str], most: int = 8) -> str:
     names = list(names)
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(name if len(name) < 120 else name[:100] + "..." for name in names[:most]) + rest
+
+
+def repeats(names: Iterable[str]) -> str:
+    """The names that stand more than once, for a message. Empty if there are none."""
+    return some(name for name, times in Counter(names).items() if times > 1)
 
 
 def counted(number: int, singular: str, plural: str = "") -> str:

@@ -19,7 +19,7 @@ from reconcile.inputs.observation import outside_filter
 from reconcile.inputs.problems import SHOWN, Findings, some
 from reconcile.inputs.residues import HOW_TO_ALIGN, UNALIGNED, misfit, study_states
 from reconcile.inputs.settings import Settings
-from reconcile.inputs.survey import Survey, survey_alignment, survey_trees
+from reconcile.inputs.survey import Survey, mostly_unaligned, repeated_names, survey_alignment, survey_trees
 from reconcile.inputs.tree_samples import tree_table
 
 FAMILIES, MAPPING = "Families", "Genes and their species"
@@ -61,8 +61,7 @@ def survey_families(settings: Settings, findings: Findings, mapper: Mapper = map
     if kind == "gene_trees":
         return list(mapper(partial(survey_trees, burn_in=settings.burn_in), families))
     surveys = list(mapper(survey_alignment, families))
-    unaligned = sum(UNALIGNED in survey.fault for survey in surveys)
-    if 2 * unaligned > sum(len(survey.labels) > 1 for survey in surveys):
+    if unaligned := mostly_unaligned(surveys):
         where = settings.alignments or settings.families
         findings.add(FAMILIES, f"{where}: in {unaligned:,} of the families {UNALIGNED}. {HOW_TO_ALIGN}")
     return surveys
@@ -161,9 +160,7 @@ def _assign(
         member.genes, member.residues = len(member.species), int(residues.sum())
         if cause := misfit(survey.composition, states, settings.sequence_type != "auto"):
             member.skip_reason = f"{path}: {cause}"
-    if len(set(genes)) < len(genes):
-        repeated = [gene for gene, times in Counter(genes).items() if times > 1]
-        member.skip_reason = f"{path}: more than one sequence is named {some(repeated)}. Rename them."
+    member.skip_reason = repeated_names(genes, path) or member.skip_reason
     if not member.genes:
         member.skip_reason = f"{path}: holds no residues."
     return empty

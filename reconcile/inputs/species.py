@@ -12,10 +12,10 @@ import numpy as np
 from reconcile.errors import InputError
 from reconcile.inputs.files import MEGABYTE, read_text
 from reconcile.inputs.names import Names
-from reconcile.inputs.problems import counted, some
+from reconcile.inputs.problems import counted, repeats, some
 from reconcile.inputs.tree_files import read_tree_text
-from reconcile.trees.editing import children_of, leaves_below, pruned, rooted_above
-from reconcile.trees.newick import NewickError, Tree, read_next
+from reconcile.trees.newick import NewickError, Tree, child_lists, read_next
+from reconcile.trees.rooting import leaves_below, pruned, rooted_above
 from reconcile.trees.species import Species, species_tree
 
 MAX_SPECIES = 1000
@@ -25,10 +25,11 @@ _DECIMAL_COMMA = re.compile(rb":(\d++,\d++)[,);]")
 _ANOTHER_TREE = re.compile(rb"\s*+(\[[^\[\]]*+\]\s*+)*+\(")
 
 
-def read_species(path: Path) -> Species:
-    """A rooted, resolved species tree, whole."""
-    tree = root_species_tree(read_species_tree(path), path)
-    return index_species(resolved(tree, path), [])
+def read_species(path: Path, outgroup: Sequence[str] = ()) -> Species:
+    """A rooted, resolved species tree, whole: a study's is cut down to the species that have genes."""
+    tree = read_species_tree(path)
+    rooted = root_species_tree(tree, path, match_outgroup(outgroup, Names(tree.leaves)))
+    return index_species(resolved(rooted, path), [])
 
 
 def read_species_tree(path: Path) -> Tree:
@@ -56,8 +57,8 @@ def read_species_tree(path: Path) -> Tree:
     tree = pruned(replace(tree, names=tuple(names)))
     if "" in tree.leaves:
         raise InputError(f"{path}: a leaf has no name. Look for a stray comma.")
-    if repeated := [name for name, times in Counter(tree.leaves).items() if times > 1]:
-        raise InputError(f"{path}: more than one leaf is named {some(repeated)}. Keep one of each.")
+    if repeated := repeats(tree.leaves):
+        raise InputError(f"{path}: more than one leaf is named {repeated}. Keep one of each.")
     if len(tree.names) == 1:
         raise InputError(f"{path}: the tree has one species, and orthology needs two or more.")
     return tree
@@ -79,7 +80,7 @@ def match_outgroup(outgroup: Sequence[str], species: Names) -> set[str]:
 
 
 def root_species_tree(tree: Tree, path: Path, outgroup: Collection[str] = (), any_root: bool = False) -> Tree:
-    top = children_of(tree)[0]
+    top = child_lists(tree.parent)[0]
     if outgroup:
         sizes, inside = leaves_below(tree), leaves_below(tree, outgroup)
         for node in range(1, len(sizes)):
@@ -100,7 +101,7 @@ def root_species_tree(tree: Tree, path: Path, outgroup: Collection[str] = (), an
 def resolved(tree: Tree, path: Path) -> Tree:
     """The same tree, once it is known to have no polytomy."""
     first_leaf = list(tree.names)
-    children = children_of(tree)
+    children = child_lists(tree.parent)
     for node in reversed(range(len(children))):
         first_leaf[node] = first_leaf[children[node][0]] if children[node] else first_leaf[node]
     faults = [

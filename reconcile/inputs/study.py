@@ -27,8 +27,8 @@ from reconcile.inputs.species import (
 )
 from reconcile.inputs.substitution import Substitution, read_substitution
 from reconcile.inputs.survey import Survey, read_family
-from reconcile.trees.editing import pruned
 from reconcile.trees.newick import Tree
+from reconcile.trees.rooting import pruned
 from reconcile.trees.species import Species
 
 __all__ = ["Observed", "Study", "load_study", "read_family"]

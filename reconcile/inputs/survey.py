@@ -1,9 +1,10 @@
 """Reads a family: once to check and size it, and again on the rank that samples it."""
 
 import hashlib
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from reconcile.inputs.alignment_files import read_records
 from reconcile.inputs.assignment import gene_names
 from reconcile.inputs.discovery import FamilyFiles
 from reconcile.inputs.families import Alignment, FamilySource, TreeSample
-from reconcile.inputs.problems import some
-from reconcile.inputs.residues import MASKS, Composition, Letters, composition, letter_matrix
+from reconcile.inputs.problems import repeats
+from reconcile.inputs.residues import MASKS, UNALIGNED, Composition, Letters, composition, letter_matrix
 from reconcile.inputs.tree_samples import Trees, read_table_trees, read_trees
 
 
@@ -40,10 +41,8 @@ def survey_alignment(files: FamilyFiles) -> Survey:
             raise InputError(
                 f"{files.paths[0]}: sequence {survey.labels.index('') + 1} has no name. Name it."
             )
-        if repeated := [label for label, times in Counter(survey.labels).items() if times > 1]:
-            raise InputError(
-                f"{files.paths[0]}: more than one sequence is named {some(repeated)}. Rename them."
-            )
+        if fault := repeated_names(survey.labels, files.paths[0]):
+            raise InputError(fault)
         letters = letter_matrix(records, files.paths[0])
     except InputError as error:
         survey.fault = str(error)
@@ -51,6 +50,18 @@ def survey_alignment(files: FamilyFiles) -> Survey:
         survey.sites, survey.composition = letters.shape[1], composition(letters)
         survey.checksum = _checksum(survey.labels, [letters])
     return survey
+
+
+def repeated_names(names: Sequence[str], path: Path) -> str:
+    """An alignment's fault, if two of its sequences have one name."""
+    repeated = repeats(names)
+    return repeated and f"{path}: more than one sequence is named {repeated}. Rename them."
+
+
+def mostly_unaligned(surveys: Sequence[Survey]) -> int:
+    """How many families look unaligned, where that is most of them, and else 0."""
+    unaligned = sum(UNALIGNED in survey.fault for survey in surveys)
+    return unaligned if 2 * unaligned > sum(len(survey.labels) > 1 for survey in surveys) else 0
 
 
 def survey_trees(files: FamilyFiles, burn_in: float | None) -> Survey:

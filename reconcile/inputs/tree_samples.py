@@ -1,7 +1,6 @@
 """A family's gene trees, from files of trees or from rows of a table."""
 
 import re
-from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from reconcile.errors import InputError
 from reconcile.inputs.ale import ALE_SIGNATURE, read_ale
 from reconcile.inputs.families import MAX_GENES, CladeCounts
 from reconcile.inputs.files import read_text
-from reconcile.inputs.problems import some
+from reconcile.inputs.problems import repeats, some
 from reconcile.inputs.tables import read_rows
 from reconcile.inputs.tree_files import TreeText, read_tree_text
 from reconcile.trees.forest import Forest, read_forest
@@ -118,8 +117,8 @@ def _parse(text: TreeText, burn_in: float, order: tuple[str, ...] | None) -> Tre
     names = [" ".join(text.translation.get(leaf, leaf).split()) for leaf in leaves]
     if "" in names:
         raise NewickError("a leaf has no name", text.newick, end)
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise NewickError(f"more than one leaf is named {some(repeated)}", text.newick, end)
+    if repeated := repeats(names):
+        raise NewickError(f"more than one leaf is named {repeated}", text.newick, end)
     if order is not None and (differing := set(order) ^ set(names)):
         raise NewickError(f"the runs differ in their genes: {some(sorted(differing))}", text.newick, end)
     order = order or tuple(names)

@@ -16,12 +16,16 @@ def output_file(output: Path | str) -> Path:
     return _writable(path)
 
 
+def require_new_folder(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path}: already exists. Give a new or empty folder, or remove this one.")
+
+
 @contextmanager
 def output_folder(output: Path | str) -> Iterator[Path]:
     """A folder that appears only once it is whole. It must be new, so that no two results mix in it."""
     path = Path(output)
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise InputError(f"{path}: already exists. Give a new or empty folder, or remove this one.")
+    require_new_folder(path)
     path = _writable(path)
     with TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as scratch:
         draft = Path(scratch, "draft")

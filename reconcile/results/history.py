@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from reconcile.model.reconciled import Reconciled
+from reconcile.trees.newick import child_lists
 from reconcile.trees.species import SpeciesTree
 
 
@@ -13,17 +14,9 @@ class Event(NamedTuple):
     parent: int  # an earlier event; -1 for the first
 
 
-def children_of(tree: Reconciled) -> list[list[int]]:
-    children: list[list[int]] = [[] for _ in tree.parent]
-    for node, parent in enumerate(tree.parent.tolist()):
-        if parent >= 0:
-            children[parent].append(node)
-    return children
-
-
 def unfold(species: SpeciesTree, tree: Reconciled) -> list[Event]:
     """Every event from the family's origin on, each followed at once by its descendants."""
-    children, positions = children_of(tree), tree.position.tolist()
+    children, positions = child_lists(tree.parent), tree.position.tolist()
     events: list[Event] = []
     pending = [(int(tree.parent.argmin()), tree.origin, -1)]  # node or -1 if lost, branch, event above
     while pending:

@@ -11,7 +11,7 @@ from reconcile.errors import InputError
 from reconcile.model.reconciled import FamilyPosterior
 from reconcile.results.fdr import Ranking
 from reconcile.results.pairs import HEADER, PairCounts, Pairs, Question, all_pairs, pair_rows, pairs_between
-from reconcile.results.species_search import pair_support
+from reconcile.results.species_search import species_support
 from reconcile.results.tables import Block, Table
 from reconcile.store.files import INDEX, STORE, replacing
 from reconcile.store.reader import Store
@@ -50,7 +50,7 @@ def called_pairs(
 ) -> Table:
     """The pairs at or above a level. With `gene`, only its own, and it comes first in each."""
     holders = None if gene is None else among or families_of(store, gene)
-    support = pair_support(store)
+    support = species_support(store)
 
     def blocks() -> Iterator[Block]:
         for family in holders or store.families(draws=False):

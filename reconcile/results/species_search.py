@@ -31,7 +31,7 @@ def write_species_search(store: Store) -> None:
         print(write_newick(species.tree.parent, species.names, species.tree.length, tags), file=stream)
 
 
-def pair_support(store: Store) -> Floats | None:
+def species_support(store: Store) -> Floats | None:
     """[species, species] the lowest support of their last common ancestor's clade and of its two daughters.
 
     A wrong clade turns speciations into duplications at those nodes, and nowhere else.

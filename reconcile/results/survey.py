@@ -13,9 +13,10 @@ from reconcile.results.changes import Changes
 from reconcile.results.checks import PredictiveChecks
 from reconcile.results.draws import Content
 from reconcile.results.family import Family
-from reconcile.results.levels import Spread
 from reconcile.results.pairs import PairCounts
 from reconcile.results.rates import Rates
+from reconcile.results.species_tree import species_below
+from reconcile.results.spread import Spread
 from reconcile.results.tables import Block, Columns, Table, Text, with_interval
 from reconcile.store.reader import Store
 
@@ -131,11 +132,9 @@ class Survey:
 
     def branches(self) -> Table:
         species, fdr = self.store.species, self.store.settings.fdr
-        tips = np.array(species.tips, object)
-        below = species.tree.common_ancestor[:, : len(tips)] == np.arange(len(species.names))[:, None]
         block: Block = {
             "branch": Text.of(species.names),
-            "species": Text.of([",".join(sorted(tips[inside])) for inside in below]),
+            "species": species_below(species),
             **with_interval("duplications", self.totals.duplications),
             **with_interval("losses", self.totals.losses),
             **self._branch_rates("duplication"),

@@ -11,12 +11,12 @@ from reconcile.results.orthologs import called_pairs, save_pair_counts
 from reconcile.results.pairs import Question
 from reconcile.results.report.page import write_report
 from reconcile.results.species_search import write_species_search
+from reconcile.results.species_tree import write_species
 from reconcile.results.substitution import substitution_tables
 from reconcile.results.summary import summarise
 from reconcile.results.survey import Survey
 from reconcile.results.tables import Table, cell, write_header, write_rows, writing
 from reconcile.store.reader import Store
-from reconcile.trees.newick import write_newick
 
 
 def write_results(folder: Path | str) -> dict[str, Any]:
@@ -38,8 +38,7 @@ def write_results(folder: Path | str) -> dict[str, Any]:
     }
     for name, table in tables.items():
         table.save(folder / name)
-    with writing(folder / "species_tree.nwk") as stream:
-        print(write_newick(species.tree.parent, species.names, species.tree.length, digits=10), file=stream)
+    write_species(folder / "species_tree.nwk", species)
     write_species_search(store)
     with writing(folder / "summary.json") as stream:
         print(json.dumps(summary, indent=2, ensure_ascii=False), file=stream)

@@ -11,7 +11,7 @@ from mpi.partition import partition
 from mpi.team import Queue, Team
 from reconcile.errors import InputError, Stopped
 from reconcile.genome.species_fit import Expectation, SearchModel
-from reconcile.genome.species_search import Journal, Search
+from reconcile.genome.species_search import Contests, Search
 from reconcile.genome.species_support import Verdicts, describe, doubts
 from reconcile.inputs.cost import sweep_seconds
 from reconcile.inputs.study import Study
@@ -76,10 +76,10 @@ class SpeciesRun:
             unguided, graphs = graphs, self.load_families(species_on(quick, study.species))
             guided = sum(not np.array_equal(a.parts, b.parts) for a, b in zip(unguided, graphs, strict=True))
 
-        journal = Journal(self.store.load(_CONTESTS) or [])
-        journal.before_work = partial(self._before_contest, journal)
+        contests = Contests(self.store.load(_CONTESTS) or [])
+        contests.before_work = partial(self._before_contest, contests)
         expect = partial(self.team.sum, species_ranks.expect, combine=Expectation.plus)
-        search = Search(expect, len(graphs), journal, outgroup, only_root=study.infer == "root")
+        search = Search(expect, len(graphs), contests, outgroup, only_root=study.infer == "root")
         search.climb(
             start or quick, SearchModel(study.missing, self.observed, study.settings.model.branch_rates)
         )
@@ -126,14 +126,14 @@ class SpeciesRun:
                     raise Stopped(f"{len(graphs):,} families are saved for the search for the species tree.")
         return graphs
 
-    def _before_contest(self, journal: Journal, stage: str) -> None:
+    def _before_contest(self, contests: Contests, stage: str) -> None:
         """Stop only after some work, so that every job gets somewhere."""
         if self.team.stop.wanted and self._worked:
-            self.store.save(_CONTESTS, journal.outcomes)
-            raise Stopped(f"The search for the species tree is saved after {len(journal.outcomes):,} trees.")
+            self.store.save(_CONTESTS, contests.outcomes)
+            raise Stopped(f"The search for the species tree is saved after {len(contests.outcomes):,} trees.")
         self._worked = True
-        self._save_now_and_then(_CONTESTS, journal.outcomes)
-        self.progress.update(f"{stage}, {len(journal.outcomes):,} tried", 0, 0)
+        self._save_now_and_then(_CONTESTS, contests.outcomes)
+        self.progress.update(f"{stage}, {len(contests.outcomes):,} tried", 0, 0)
 
     def _save_now_and_then(self, name: str, state: object) -> None:
         if time.monotonic() > self._saved + CHECKPOINT_SECONDS:

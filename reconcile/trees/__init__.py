@@ -1,1 +1,1 @@
-"""Array trees, Newick, clade graphs and starting trees."""
+"""Gene and species trees as arrays, Newick, and clade graphs."""

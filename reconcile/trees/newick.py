@@ -50,6 +50,16 @@ class Tree:
         return {key: unquote(value) for key, _, value in (field.partition("=") for field in fields) if key}
 
 
+def child_lists(parent: ArrayLike) -> list[list[int]]:
+    """Each node's children, in order, in a tree of any numbering whose root has the parent -1."""
+    parents = np.asarray(parent).tolist()
+    children: list[list[int]] = [[] for _ in parents]
+    for node, above in enumerate(parents):
+        if above >= 0:
+            children[above].append(node)
+    return children
+
+
 def quote_name(name: str) -> str:
     """A name as Newick must hold it. Underscores are kept as they are, both ways."""
     return "'" + name.replace("'", "''") + "'" if _NEEDS_QUOTES.search(name) else name
@@ -104,11 +114,7 @@ def write_newick(
         if pairs:
             labels[node] += f"[&&NHX{''.join(f':{key}={_escape(value)}' for key, value in pairs.items())}]"
 
-    children: list[list[int]] = [[] for _ in parents]
-    for node, above in enumerate(parents):
-        if above >= 0:
-            children[above].append(node)
-    pieces = []
+    children, pieces = child_lists(parents), []
     pending: list[int | str] = [";", root]
     while pending:
         item = pending.pop()

@@ -21,12 +21,13 @@ from reconcile.model.reconciled import Reconciled
 from reconcile.model.scenario import scenario_parameters
 from reconcile.model.simulate import simulate_trees
 from reconcile.results.calibration import Calibration, true_orthology
-from reconcile.results.destinations import output_file
+from reconcile.results.destinations import output_file, require_new_folder
 from reconcile.results.single_copy import aligned_sources
+from reconcile.results.species_tree import write_species
 from reconcile.results.tables import Table
 from reconcile.store.reader import Store
 from reconcile.workflows.run import run_study
-from reconcile.workflows.simulated_files import Layout, Planned, family_names, write_species, write_study
+from reconcile.workflows.simulated_files import Layout, Planned, family_names, write_study
 
 DEFAULT_FAMILIES = 200
 _TARGETS = (0.01, 0.05, 0.1)
@@ -53,8 +54,8 @@ def calibrate_results(
     `families` is by default the study's own number, up to 200. `keep` names a new folder to leave it in.
     """
     store, random = Store.open(results), np.random.default_rng(seed)
-    if keep and Path(keep).exists() and (not Path(keep).is_dir() or any(Path(keep).iterdir())):
-        raise InputError(f"{keep}: already exists. Give a new or empty folder, or remove this one.")
+    if keep:
+        require_new_folder(Path(keep))
     observed = Observed(**store.metadata["joint_observed"])
     parameters = store.global_draws[random.integers(len(store.global_draws))]
     notes = ["These figures hold where the model does: see the predictive checks in the report."]

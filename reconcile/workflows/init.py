@@ -17,9 +17,9 @@ from reconcile.inputs.names import SpeciesInNames
 from reconcile.inputs.problems import some
 from reconcile.inputs.residues import HOW_TO_ALIGN, UNALIGNED
 from reconcile.inputs.species import read_species_tree
-from reconcile.inputs.survey import Survey, survey_alignment, survey_trees
+from reconcile.inputs.survey import Survey, mostly_unaligned, survey_alignment, survey_trees
 from reconcile.inputs.tree_samples import tree_table
-from reconcile.trees.editing import children_of
+from reconcile.trees.newick import child_lists
 
 _PROBED = 20  # families that are read to see what a folder holds
 _ORTHOFINDER_FOLDERS = (
@@ -75,7 +75,7 @@ def draft_study(path: Path | str, species_tree: Path | str | None = None) -> str
 def _tree_lines(path: Path | None) -> list[_Line]:
     if path is None:
         return [_Line("species_tree", "infer", "or a Newick or NEXUS file, if you have one")]
-    if len(children_of(read_species_tree(path))[0]) > 2:
+    if len(child_lists(read_species_tree(path).parent)[0]) > 2:
         return [
             _Line("species_tree", path),
             _Line("root", "infer", "the tree is unrooted; or `outgroup: [...]`"),
@@ -123,9 +123,7 @@ def _probe(folder: Path) -> tuple[Kind, list[Survey]]:
             continue
         if kind == "alignments":
             surveys = [survey_alignment(f) for f in families if alignment_format(read_text(f.paths[0]))]
-            if 2 * sum(UNALIGNED in survey.fault for survey in surveys) > sum(
-                len(s.labels) > 1 for s in surveys
-            ):
+            if mostly_unaligned(surveys):
                 raise InputError(f"{folder}: {UNALIGNED}. {HOW_TO_ALIGN}")
         else:
             surveys = [survey_trees(family, None) for family in families]

@@ -14,13 +14,7 @@ from reconcile.inputs.families import MAX_GENES
 from reconcile.inputs.missing import read_missing
 from reconcile.inputs.names import Names
 from reconcile.inputs.settings import Settings, SimulateSettings, read_settings
-from reconcile.inputs.species import (
-    index_species,
-    match_outgroup,
-    read_species_tree,
-    resolved,
-    root_species_tree,
-)
+from reconcile.inputs.species import read_species
 from reconcile.inputs.study import Observed
 from reconcile.inputs.substitution import Substitution, read_substitution
 from reconcile.model.mixture import Mixture, given_fields
@@ -28,9 +22,10 @@ from reconcile.model.reconciled import Reconciled
 from reconcile.model.scenario import scenario_parameters
 from reconcile.model.simulate import simulate_trees
 from reconcile.results.destinations import output_file
+from reconcile.results.species_tree import write_species
 from reconcile.trees.species import Species
 from reconcile.trees.yule import yule_species
-from reconcile.workflows.simulated_files import Layout, Planned, family_names, write_species, write_study
+from reconcile.workflows.simulated_files import Layout, Planned, family_names, write_study
 
 _MIN_GENES = 4  # unless `observed` says otherwise: the fewest with a tree to infer
 _SITES_SD = 0.4  # of the log of an alignment's length
@@ -42,8 +37,10 @@ def simulate_study(study_file: Path | str) -> Path:
     layout, random = _new_layout(settings, study_file), np.random.default_rng(settings.seed)
     tree_file = layout.truth / "species.nwk" if settings.species_tree == "infer" else settings.species_tree
     given = os.path.lexists(tree_file)
-    species = _read_species(tree_file, settings) if given else yule_species(settings.simulate.species, random)
-    if not given:
+    if given:
+        species = read_species(tree_file, settings.outgroup)
+    else:
+        species = yule_species(settings.simulate.species, random)
         output_file(tree_file)
     fractions = read_missing(settings.missing, Names(species.tips))[0] if settings.missing else {}
     missing = np.array([fractions.get(name, 0.0) for name in species.tips])
@@ -81,12 +78,6 @@ def _new_layout(settings: Settings, study_file: Path | str) -> Layout:
         if not path.exists():
             output_file(path)
     return layout
-
-
-def _read_species(path: Path, settings: Settings) -> Species:
-    tree = read_species_tree(path)
-    outgroup = match_outgroup(settings.outgroup, Names(tree.leaves))
-    return index_species(resolved(root_species_tree(tree, path, outgroup), path), [])
 
 
 def _filter(settings: Settings, species: Species, study_file: Path | str) -> Observed:

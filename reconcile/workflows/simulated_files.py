@@ -14,6 +14,7 @@ from reconcile.model.parameters import Parameters
 from reconcile.model.reconciled import Reconciled
 from reconcile.model.sequences import simulate_alignment
 from reconcile.results.rates import Rates
+from reconcile.results.species_tree import species_below
 from reconcile.results.tables import Table, Text, writing
 from reconcile.trees.newick import write_newick
 from reconcile.trees.species import Species
@@ -87,23 +88,15 @@ def write_study(
     Table.of({"family": Text.of(names), "origin": Text(species.names, origins), **by_family}).save(
         layout.truth / "families.tsv"
     )
-    tips = np.array(species.tips, object)
-    below = species.tree.common_ancestor[:, : len(tips)] == np.arange(len(species.names))[:, None]
     Table.of(
         {
-            "species": Text.of([",".join(sorted(tips[inside])) for inside in below]),
+            "species": species_below(species),
             "time": species.tree.length,
             **{f"{event}_rate": rate.by_branch[0] for event, rate in rates.items()},
             "duplications": events[DUPLICATIONS],
             "losses": events[LOSSES],
         }
     ).save(layout.truth / "branches.tsv")
-
-
-def write_species(path: Path, species: Species) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with writing(path) as stream:
-        print(write_newick(species.tree.parent, species.names, species.tree.length, digits=10), file=stream)
 
 
 def _fasta(alignment: Alignment, genes: list[str]) -> str:

@@ -8,7 +8,7 @@ from scipy.special import logsumexp, softmax
 
 from mpi.team import Team
 from reconcile.genome.species_fit import BRANCH_SD, Expectation, Fit, Fitter, SearchModel, first_guess
-from reconcile.genome.species_search import Journal, Search
+from reconcile.genome.species_search import Contests, Search
 from reconcile.genome.species_support import Verdicts, describe, doubts
 from reconcile.inputs.study import Observed
 from reconcile.model.hyperparameters import Hyperpriors
@@ -61,7 +61,7 @@ def test_refitting_ends_where_no_rate_can_improve():
 def test_the_sampled_posterior_equals_enumeration(tips, steps):
     model, expect, trees = model_of(tips), expect_of(FAMILIES[tips], SPECIES[tips]), all_topologies(tips)
     exact = softmax([fitted(tree, model, expect, 4).score for tree in trees])
-    search = Search(expect, 4, Journal())
+    search = Search(expect, 4, Contests())
     search.climb(trees[0], model)
     visits = search.sample(steps, np.random.default_rng(1))
     distance = np.abs(np.array([visits[tree] for tree in trees]) / steps - exact).sum() / 2
@@ -102,14 +102,14 @@ STUDY = [
 
 @pytest.mark.parametrize("branch_rates", [True, False])
 def test_the_climb_finds_the_rooted_tree_from_a_random_one(branch_rates):
-    search = Search(expect_of(STUDY, TRUE), len(STUDY), Journal())
+    search = Search(expect_of(STUDY, TRUE), len(STUDY), Contests())
     search.climb(random_topology(8, np.random.default_rng(2)), model_of(8, branch_rates))
     assert search.best.tree == topology(clades_of(TRUE.tree))
 
 
 def test_only_the_root_moves_when_the_topology_is_given():
     wrong = topology([*set(clades_of(TRUE.tree)) - {0b011}, 0b101])
-    search = Search(expect_of(STUDY, TRUE), len(STUDY), Journal(), only_root=True)
+    search = Search(expect_of(STUDY, TRUE), len(STUDY), Contests(), only_root=True)
     search.climb(rerooted(wrong, 1), model_of(8))
     assert set(search.sample(100, np.random.default_rng(3))) == {wrong}
     assert {unrooted(fit.tree) for fit in search.contenders} == {unrooted(wrong)}

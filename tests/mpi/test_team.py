@@ -8,7 +8,6 @@ import pytest
 
 from mpi.launch import LaunchError, launch, launched_ranks
 from mpi.partition import partition
-from mpi.team import Team
 
 PROGRAM = [sys.executable, str(Path(__file__).with_name("program.py"))]
 
@@ -72,10 +71,6 @@ def test_workers_without_a_launcher_get_a_remedy(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(LaunchError, match="pip install mpich"):
         launch(["true"], 2, {})
-
-
-def test_map_keeps_the_order_of_its_tasks():
-    assert Team().map(lambda rank, task: -task, [1, 2, 3], costs=[1, 9, 5]) == [-1, -2, -3]
 
 
 def test_partition_balances():

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from reconcile import Results
-from reconcile.results.levels import Spread
 from reconcile.results.report.trust import findings
+from reconcile.results.spread import Spread
 
 
 class Page(HTMLParser):

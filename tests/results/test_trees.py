@@ -8,8 +8,9 @@ import pytest
 from reconcile.model.reconciled import Reconciled
 from reconcile.results.draws import Draws
 from reconcile.results.groups import cut, groups_at
-from reconcile.results.history import children_of, unfold
+from reconcile.results.history import unfold
 from reconcile.results.summary_tree import summary_tree
+from reconcile.trees.newick import child_lists
 from reconcile.trees.species import species_tree
 from tests.results.conftest import clades_of
 
@@ -26,7 +27,7 @@ def test_the_summary_tree_is_the_best_of_all_that_the_splits_can_build(families,
         lengths, splits = defaultdict(list), defaultdict(set)
         for tree in family.posterior.draws:
             own = clades(tree)
-            for node, children in enumerate(children_of(tree)):
+            for node, children in enumerate(child_lists(tree.parent)):
                 lengths[own[node]].append(tree.length[node])
                 splits[own[node]].add(tuple(own[child] for child in children))
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reconcile.trees.editing import pruned, rooted_above
 from reconcile.trees.forest import read_forest
 from reconcile.trees.newick import MAX_NODES, NewickError, read_newick, write_newick
+from reconcile.trees.rooting import pruned, rooted_above
 
 seeded = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 any_names = st.text(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from html import escape
 
+from reconcile.trees.newick import child_lists
 from reconcile.trees.species import Species
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
@@ -31,5 +32,4 @@ def nest(
 
 
 def nest_species(species: Species, tags: Callable[[int], tuple[str, str]]) -> Iterator[str]:
-    children: list[list[int]] = [pair if pair[0] >= 0 else [] for pair in species.tree.children.tolist()]
-    return nest(len(children) - 1, children, tags)
+    return nest(len(species.names) - 1, child_lists(species.tree.parent), tags)

@@ -9,7 +9,7 @@ from typing import TextIO
 from reconcile.errors import InputError
 from reconcile.results.export.markup import DECLARATION, nest, nest_species, text
 from reconcile.results.family import Family
-from reconcile.results.history import children_of
+from reconcile.trees.newick import child_lists
 from reconcile.trees.species import Species
 
 
@@ -57,7 +57,7 @@ def write_orthoxml(stream: TextIO, species: Species, families: Iterable[Family])
 def _groups(family: Family, species_names: list[str], first_gene: int) -> Iterator[str]:
     """Readers want orthologs at the top level, so each speciation with none above it starts a group."""
     tree, support = family.summary.tree, family.summary.support
-    children, positions, parents = children_of(tree), tree.position.tolist(), tree.parent.tolist()
+    children, positions, parents = child_lists(tree.parent), tree.position.tolist(), tree.parent.tolist()
 
     def tags(node: int) -> tuple[str, str]:
         if not children[node]:

@@ -6,6 +6,7 @@ from typing import TextIO
 from reconcile.results.export.markup import DECLARATION, nest, nest_species, text
 from reconcile.results.family import Family
 from reconcile.results.history import unfold
+from reconcile.trees.newick import child_lists
 from reconcile.trees.species import Species
 
 
@@ -25,9 +26,7 @@ def write_recphyloxml(stream: TextIO, species: Species, families: Iterable[Famil
 
 def _clades(family: Family, species_names: list[str]) -> Iterator[str]:
     events = unfold(family.species.tree, family.summary.tree)
-    children: list[list[int]] = [[] for _ in events]
-    for index, event in enumerate(events[1:], start=1):
-        children[event.parent].append(index)
+    children = child_lists([event.parent for event in events])
 
     def tags(index: int) -> tuple[str, str]:
         kind, branch, node, _ = events[index]

@@ -5,14 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from reconcile.trees.newick import Tree
-
-
-def children_of(tree: Tree) -> list[list[int]]:
-    children: list[list[int]] = [[] for _ in tree.names]
-    for node, parent in enumerate(tree.parent[1:].tolist(), 1):
-        children[parent].append(node)
-    return children
+from reconcile.trees.newick import Tree, child_lists
 
 
 def leaves_below(tree: Tree, among: Collection[str] | None = None) -> list[int]:
@@ -29,13 +22,13 @@ def leaves_below(tree: Tree, among: Collection[str] | None = None) -> list[int]:
 def pruned(tree: Tree, keep: Collection[str] | None = None) -> Tree:
     """The tree of some leaves, or of all, with no node of one child."""
     counts = leaves_below(tree, keep)
-    children = [[child for child in below if counts[child]] for below in children_of(tree)]
+    children = [[child for child in below if counts[child]] for below in child_lists(tree.parent)]
     return _rebuilt(0, children, list(tree.names), tree.length.tolist())
 
 
 def rooted_above(tree: Tree, node: int) -> Tree:
     """The tree rooted in the middle of the edge above a node. Clades that this breaks lose their names."""
-    children, names, length = children_of(tree), [*tree.names, ""], [*tree.length.tolist(), math.nan]
+    children, names, length = child_lists(tree.parent), [*tree.names, ""], [*tree.length.tolist(), math.nan]
     if tree.parent[node] == 0 and len(children[0]) == 2:
         return tree
     root, above = len(children), int(tree.parent[node])
