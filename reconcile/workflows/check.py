@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import median_low
 
@@ -12,6 +13,7 @@ from reconcile.inputs.problems import Findings, counted
 from reconcile.inputs.roster import Mapper
 from reconcile.inputs.settings import Settings, read_settings
 from reconcile.inputs.study import KINDS, Study, load_study
+from reconcile.run import schedule
 
 
 def checked_study(study_file: Path | str | Settings, mapper: Mapper = map) -> Study:
@@ -23,7 +25,22 @@ def checked_study(study_file: Path | str | Settings, mapper: Mapper = map) -> St
         findings.add(
             "Study file", f"`output`: {folder} is not a folder that you can write to. Choose another."
         )
-    return load_study(settings, findings, mapper)
+    study = load_study(settings, findings, mapper)
+    return replace(study, warnings=(*_mostly_giants(study), *study.warnings))
+
+
+def _mostly_giants(study: Study) -> list[str]:
+    """No predictive check catches this, since the rates are fitted to the very trees that are wrong."""
+    giant = schedule.giant_size(len(study.species.tips))
+    joint = schedule.joint_families(study.families, study.settings.seed)
+    if all(study.families[place].genes <= giant for place in joint):
+        return []
+    return [
+        f"Half of the families or more have over {giant} genes, so the rates are learned from them. In real "
+        "families of that size, misplaced clades then pass for old duplications and losses, and ancestral "
+        "copies can come out several times too high. Distrust those counts and the loss rates, or add the "
+        "genome's other families."
+    ]
 
 
 def describe_study(study: Study) -> list[tuple[str, str]]:

@@ -1,6 +1,7 @@
 import pytest
 
 from reconcile.inputs.families import MAX_GENES
+from reconcile.workflows.check import checked_study
 
 SMALL = ">h2\nWWPQ\n>m2\nWYPQ\n"
 
@@ -97,3 +98,15 @@ def test_checksums_name_what_changed(folder, key, name, old, new):
     before = folder.load().checksums
     after = folder.load({name: (folder.path / name).read_text().replace(old, new)}).checksums
     assert [part for part in before if before[part] != after[part]] == [key]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "warned"), [((251, 300, 4), True), ((251, 4), True), ((251, 4, 4), False), ((250, 250), False)]
+)
+def test_a_study_of_giants_is_warned_of_its_ancestral_counts(folder, sizes, warned):
+    for number, genes in enumerate(sizes):
+        rows = (f">{('Pan', 'Mus')[gene % 2]}_{number}_{gene}\nMKVLEF\n" for gene in range(genes))
+        folder.write({f"giants/{number}.fasta": "".join(rows)})
+    folder.set_keys({"alignments": "giants", "mapping": None})
+    warnings = checked_study(folder.path / "study.yaml").warnings
+    assert any("ancestral copies" in warning for warning in warnings) == warned
