@@ -4,12 +4,11 @@ Errors come in blocks, so the number of false calls is set beside its own poster
 each family's truth from its stored trees. STUDY holds truth/gene_trees.tsv, in NHX with D=Y tags.
 """
 
-import csv
 import sys
 from pathlib import Path
 
 import numpy as np
-from truth import Truth
+from truth import Truth, branches_by_species, covers
 
 from reconcile.model.reconciled import CERTAIN, FamilyPosterior
 from reconcile.results.calibration import Calibration, true_orthology
@@ -90,16 +89,8 @@ def main(study: Path, results: Path) -> None:
 
 
 def show_coverage(true_table: Path, table: Path) -> None:
-    true, found = (
-        {row["species"]: row for row in csv.DictReader(path.read_text().splitlines(), delimiter="\t")}
-        for path in (true_table, table)
-    )
-    covered = [
-        float(found[key]["duplications_low"])
-        <= float(row["duplications"])
-        <= float(found[key]["duplications_high"])
-        for key, row in true.items()
-    ]
+    true, found = map(branches_by_species, (true_table, table))
+    covered = [covers(found[species], row, "duplications") for species, row in true.items()]
     print(f"95% intervals cover the duplications of {sum(covered)} of {len(covered)} branches")
 
 

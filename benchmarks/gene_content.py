@@ -7,6 +7,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from truth import rows
 
 from reconcile import Results
 from reconcile.results.family import families_in
@@ -35,10 +36,7 @@ def main():
     arguments = parser.parse_args()
     results = Results(arguments.results)
     species = results.store.species
-    trees, families = (
-        [line.split("\t") for line in (arguments.truth / name).read_text().splitlines()]
-        for name in ("gene_trees.tsv", "families.tsv")
-    )
+    trees, families = (rows(arguments.truth / name) for name in ("gene_trees.tsv", "families.tsv"))
     origins = {family: species.names.index(origin) for family, origin, *_ in families[1:]}
     truth = {family: true_content(newick, origins[family], species) for family, newick in trees}
 

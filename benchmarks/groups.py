@@ -17,16 +17,12 @@ from itertools import product
 from pathlib import Path
 
 import ete3
-from truth import Truth
+from truth import Truth, rows
 
 from reconcile import Results
 from reconcile.results.draws import Draws
 
 OUTSIDER = ""  # the label of a gene that is known to be in none of its family's curated groups
-
-
-def rows(path):
-    return [line.split("\t") for line in path.read_text().splitlines()]
 
 
 def curated(study, species):

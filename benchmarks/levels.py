@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 import yaml
-from truth import Truth
+from truth import Truth, branches_by_species, covers
 
 from reconcile import run_study, simulate_study
 from reconcile.model.reconciled import CERTAIN
@@ -120,25 +120,18 @@ def measure_filter(root: Path, seeds: int) -> None:
     print("seed\tobserved\tduplication_ratio\tloss_ratio\tduplication_coverage\tloss_coverage")
     for seed in range(1, seeds + 1):
         folder = root / str(seed)
-        simulate_study(
-            study_file(folder, "truth", seed, "gene_trees", observed=true_filter, simulate=FILTERED)
-        )
-        truth = table(folder / "truth" / "branches.tsv")[:-1]
+        simulate(study_file(folder, "truth", seed, "gene_trees", observed=true_filter, simulate=FILTERED))
+        *truth, _ = branches_by_species(folder / "truth" / "branches.tsv").values()  # the stem has no rates
         for name, observed in (("declared", true_filter), ("undeclared", {"max_genes": 100})):
             run(study_file(folder, name, seed, "gene_trees", observed=observed))
-            found = table(folder / name / "branches.tsv")[:-1]
-            rows = _clades(folder / name / "branches.tsv", 1)
-            found = found[[rows.index(clade) for clade in _clades(folder / "truth" / "branches.tsv", 0)[:-1]]]
-            rates = ("duplication_rate", "loss_rate")
-            ratios = [found[rate] @ truth["time"] / (truth[rate] @ truth["time"]) for rate in rates]
-            covered = [
-                np.mean((found[f"{r}_low"] <= truth[r]) & (truth[r] <= found[f"{r}_high"])) for r in rates
-            ]
+            by_species = branches_by_species(folder / name / "branches.tsv")
+            pairs = [(by_species[true["species"]], true) for true in truth]
+            ratios, covered = [], []
+            for rate in ("duplication_rate", "loss_rate"):
+                events = [[float(row[rate]) * float(pair[1]["time"]) for row in pair] for pair in pairs]
+                ratios.append(np.divide(*np.sum(events, axis=0)))
+                covered.append(np.mean([covers(*pair, rate) for pair in pairs]))
             print(seed, name, *(f"{figure:.2f}" for figure in (*ratios, *covered)), sep="\t", flush=True)
-
-
-def _clades(path: Path, column: int) -> list[str]:
-    return [line.split("\t")[column] for line in path.read_text().splitlines()[1:]]
 
 
 if __name__ == "__main__":

@@ -8,12 +8,25 @@ from reconcile.model.reconciled import FamilyPosterior, Reconciled
 from reconcile.trees.newick import read_newick
 
 
+def rows(path: Path) -> list[list[str]]:
+    return [line.split("\t") for line in path.read_text().splitlines()]
+
+
+def branches_by_species(path: Path) -> dict[str, dict[str, str]]:
+    """The rows of a branches.tsv, true or found, under the species below each branch."""
+    header, *branches = rows(path)
+    return {row[header.index("species")]: dict(zip(header, row, strict=True)) for row in branches}
+
+
+def covers(found: dict[str, str], true: dict[str, str], column: str) -> bool:
+    return float(found[f"{column}_low"]) <= float(true[column]) <= float(found[f"{column}_high"])
+
+
 class Truth:
     """Reads STUDY/truth/gene_trees.tsv: NHX, with D=Y on the duplications."""
 
     def __init__(self, study: Path) -> None:
-        lines = (study / "truth" / "gene_trees.tsv").read_text().splitlines()
-        self.newick = dict(line.split("\t") for line in lines)
+        self.newick = dict(rows(study / "truth" / "gene_trees.tsv"))
 
     def tree(self, family: FamilyPosterior, branches: tuple[str, ...] = ()) -> Reconciled:
         """With the family's order of genes, and children before parents.

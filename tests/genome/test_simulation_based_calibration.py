@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.stats import chisquare
 
 from reconcile.family.start import start_chain
 from reconcile.genome.master import Master
@@ -20,6 +19,7 @@ from reconcile.model.sequences import simulate_alignment
 from reconcile.model.statistics import Statistics
 from reconcile.trees.yule import yule_species
 from tests.genome.studies import MILD, families, summaries
+from tests.support.ranks import assert_uniform, uneven_parameters
 
 pytestmark = pytest.mark.validation
 
@@ -27,7 +27,6 @@ OBSERVED, MISSING = Observed(4, 3, 14), np.array([0.0, 0.15, 0.0, 0.05])
 PRIORS = replace(MILD, trait_spread=np.full(TRAITS, 0.5))
 FAMILIES, SITES = 8, 48
 WARMUP, DRAWS, THINNING = 60, 7, 50
-LEAST_P = 0.01  # over all parameters together
 
 
 def ranks_in_one_study(seed, assumed):
@@ -57,21 +56,10 @@ def ranks_in_one_study(seed, assumed):
     }
 
 
-def uneven_parameters(studies, assumed):
-    ranks = [ranks_in_one_study(seed, assumed) for seed in range(studies)]
-    uneven = []
-    for name in ranks[0]:
-        histogram = np.bincount([study[name] for study in ranks], minlength=DRAWS + 1)
-        p = chisquare(histogram).pvalue
-        print(f"{name:28}{histogram}  p = {p:.2g}")
-        if p < LEAST_P / len(ranks[0]):
-            uneven.append(name)
-    return uneven
-
-
 def test_ranks_are_uniform():
-    assert not uneven_parameters(200, OBSERVED)
+    assert_uniform([ranks_in_one_study(seed, OBSERVED) for seed in range(200)], DRAWS)
 
 
 def test_ranks_are_not_uniform_without_the_filter():
-    assert "loss mean" in uneven_parameters(100, Observed(1, 1, 10_000))
+    ranks = [ranks_in_one_study(seed, Observed(1, 1, 10_000)) for seed in range(100)]
+    assert "loss mean" in uneven_parameters(ranks, DRAWS)

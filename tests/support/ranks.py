@@ -1,12 +1,22 @@
+"""The verdict of simulation-based calibration: the truth's ranks among the draws must be uniform."""
+
 import numpy as np
 from scipy.stats import chisquare
 
+LEAST_P = 0.01  # over all parameters together
 
-def assert_uniform(ranks, draws):
+
+def uneven_parameters(ranks, draws):
     """`ranks` holds each study's ranks of the truth among its `draws`, by parameter."""
-    chances = []
+    uneven = []
     for name in ranks[0]:
         histogram = np.bincount([study[name] for study in ranks], minlength=draws + 1)
-        chances.append(chisquare(histogram).pvalue)
-        print(f"{name:24}{histogram}  p = {chances[-1]:.2g}")
-    assert min(chances) > 0.01 / len(chances)
+        p = chisquare(histogram).pvalue
+        print(f"{name:28}{histogram}  p = {p:.2g}")
+        if not p > LEAST_P / len(ranks[0]):
+            uneven.append(name)
+    return uneven
+
+
+def assert_uniform(ranks, draws):
+    assert not uneven_parameters(ranks, draws)
