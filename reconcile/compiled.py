@@ -15,7 +15,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,16 +23,17 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba.core.caching import NullCache
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import CompileResult
+from numba.core.registry import CPUDispatcher
 from numba.core.serialize import dumps
 from platformdirs import user_cache_path
+
+from reconcile.linking import Pipeline, rebuild
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(r"^from (reconcile[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-_TOOLS = f"2 {sys.version_info[:2]} {numba.__version__} {np.__version__} {numba.config.BOUNDSCHECK}"  # type: ignore[attr-defined]
+_TOOLS = f"4 {sys.version_info[:2]} {numba.__version__} {np.__version__} {numba.config.BOUNDSCHECK}"  # type: ignore[attr-defined]
 _DAY = 86400
 _KEPT_DAYS = 60  # since a folder was last used
 _KEPT_VERSIONS = 12  # of one module
@@ -128,12 +129,11 @@ class _Cache(NullCache):
         return self._folder / f"{function.__name__}-{_digest(repr(key))}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         try:
             stored = pickle.loads(self._path(signature).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
-        return CompileResult._rebuild(context, *stored)
+        return rebuild(context, stored)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if not compiled.library.has_dynamic_globals:  # addresses that are good in this process only
@@ -159,41 +159,34 @@ class _Cache(NullCache):
             yield
 
 
-def _link_from_before_code_generation() -> None:
-    """Keep numba from optimising a callee again after LLVM's code generator has rewritten it.
+class _Dispatcher(CPUDispatcher):
+    """A kernel. Other kernels that name it get its `part`, which has no machine code of its own."""
 
-    The generator may leave flags such as `nneg` on values that break them. They mean nothing to machine
-    code, but a second optimisation, inside a caller, trusts them and silently drops whole branches.
-    """
-    library_class: Any = JITCodeLibrary
-    generate_code = library_class._finalize_specific
+    part: Any = None
 
-    def keep_copy_first(library: Any) -> None:
-        if any(not function.is_declaration for function in library._final_module.functions):
-            library._finalized = True
-            library._get_module_for_linking()
-        generate_code(library)
+    def __init__(self, function: Any, **options: Any) -> None:
+        options |= {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        super().__init__(function, targetoptions=options, pipeline_class=Pipeline)
+        if function.__module__.startswith("reconcile."):
+            self._cache = _Cache(self)
 
-    library_class._finalize_specific = keep_copy_first
+    @property
+    def _numba_type_(self) -> Any:
+        callee: Any = self.part or self
+        return callee._type
 
-
-_link_from_before_code_generation()
+    def compile(self, signature: Any) -> Any:
+        with self._cache.compiling(signature) if isinstance(self._cache, _Cache) else nullcontext():
+            return super().compile(signature)
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
-    def decorate(function: Function) -> Function:
-        njit: Any = numba.njit  # its stubs lack some options
-        dispatcher = njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
-        if function.__module__.startswith("reconcile.") and dispatcher is not function:
-            files = dispatcher._cache = _Cache(dispatcher)
-            compile_or_load = dispatcher.compile
-
-            def compile_alone(signature: Any) -> Any:
-                with files.compiling(signature):
-                    return compile_or_load(signature)
-
-            dispatcher.compile = compile_alone
-        return dispatcher
+    def decorate(function: Any) -> Any:
+        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+            return function
+        program = _Dispatcher(function, **options)
+        program.part = _Dispatcher(function, no_cpython_wrapper=True, **options)
+        return program
 
     return decorate
 

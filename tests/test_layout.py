@@ -13,7 +13,7 @@ import reconcile
 
 ROOT = Path(__file__).parent.parent
 SOURCE = ROOT / "reconcile"
-LEAVES = {"arrays", "compiled", "errors"}
+LEAVES = {"arrays", "compiled", "errors", "linking"}
 ORDER = [
     *("trees", "inputs", "model", "sequences", "history", "family", "genome"),
     *("store", "run", "results", "workflows", "cli"),
@@ -57,7 +57,10 @@ def test_a_package_imports_only_from_above(package):
 
 @pytest.mark.parametrize("part", ["mpi", *(f"reconcile/{leaf}" for leaf in sorted(LEAVES))])
 def test_mpi_and_the_leaves_know_no_biology(part):
-    assert not [path for path, name in imports(ROOT / part) if name[0] == "reconcile"]
+    allowed = set() if part == "mpi" else LEAVES
+    assert not [
+        path for path, name in imports(ROOT / part) if name[0] == "reconcile" and name[1] not in allowed
+    ]
 
 
 def test_no_modules_import_each_other():
