@@ -1,6 +1,6 @@
 # A whole OrthoFinder analysis on a SLURM cluster:
 #   reconcile check cluster.yaml
-#   sh "$(reconcile slurm cluster.yaml --array 64)"
+#   bash "$(reconcile slurm cluster.yaml --array 64)"
 species_tree: Results_Jan01/Species_Tree/SpeciesTree_rooted_node_labels.txt
 alignments: Results_Jan01/MultipleSequenceAlignments/
 species_in_name: start  # OrthoFinder puts the species before each gene's name

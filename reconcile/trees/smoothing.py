@@ -25,7 +25,7 @@ class Smoothing(NamedTuple):
 
 
 UNSMOOTHED = Smoothing(0)
-# Chosen on simulated bootstraps by benchmarks/smoothing.py: docs/gene-trees.md has the scores.
+# Chosen on simulated bootstraps by benchmarks/smoothing.py: docs/validation.md has the scores.
 THOROUGH = Smoothing(1, rarest=0.002)
 LIGHT = Smoothing(1)  # for a graph that is summed thousands of times
 
