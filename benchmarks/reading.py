@@ -5,13 +5,11 @@ it. Then times the reading of a large sample of trees.
 """
 
 import argparse
-import resource
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import numpy as np
+from measure import RECONCILE, measure
 
 from reconcile.inputs.families import AMINO_ACIDS
 from reconcile.inputs.species import placeholder_tree
@@ -39,14 +37,6 @@ def write_study(folder: Path, families: int, random: np.random.Generator) -> Non
     (folder / "by-table.yaml").write_text(by_name + "mapping: mapping.tsv\n")
 
 
-def time_check(study: Path) -> None:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([sys.executable, "-m", "reconcile", "check", str(study)], check=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    print(f"check {study.name}: {seconds:.1f} CPU s, peak so far {after.ru_maxrss / 1000:.0f} MB")
-
-
 def time_trees(trees: int, random: np.random.Generator) -> None:
     tree = placeholder_tree([f"gene_{number:05}" for number in range(100)], ())
     line = (write_newick(tree.parent, tree.names, random.random(len(tree.names))) + "\n").encode()
@@ -64,5 +54,5 @@ if __name__ == "__main__":
     generator = np.random.default_rng(1)
     write_study(arguments.folder, arguments.families, generator)
     for name in ("by-name.yaml", "by-table.yaml"):
-        time_check(arguments.folder / name)
+        print(f"check {name}", measure(*RECONCILE, "check", arguments.folder / name), sep="\t")
     time_trees(20_000, generator)

@@ -1,4 +1,4 @@
-"""The time and memory of everything that reads a store, on a made-up one of a whole genome's size.
+"""Writes a made-up store of a whole genome's size, for `commands.py` to time.
 
     python benchmarks/results_scale.py FOLDER [--families 25000] [--species 60]
 
@@ -6,11 +6,6 @@ Trees come from the simulator. A family's draws differ in where some of its gene
 """
 
 import argparse
-import os
-import subprocess
-import sys
-import time
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
@@ -75,35 +70,13 @@ def build(folder, families, species_count):
     write_store(folder, Genome(settings, species, [parameters] * DRAWS, trace, metadata), posteriors)
 
 
-def measure(label, script, *arguments):
-    began = time.monotonic()
-    process = subprocess.Popen([sys.executable, "-c", script, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{label} failed")
-    cpu, wall = usage.ru_utime + usage.ru_stime, time.monotonic() - began
-    print(f"{label}\t{cpu:.2f}\t{wall:.2f}\t{usage.ru_maxrss / 1024:.0f}", flush=True)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--families", type=int, default=25_000)
     parser.add_argument("--species", type=int, default=60)
     arguments = parser.parse_args()
-    folder = arguments.folder.absolute()
-    if not folder.exists():
-        # Elsewhere, since a child's peak memory counts its parent's.
-        with ProcessPoolExecutor(1) as pool:
-            pool.submit(build, folder, arguments.families, arguments.species).result()
-
-    command = "from reconcile.cli.main import main; main()"
-    print("step\tcpu_seconds\twall_seconds\tpeak_megabytes")
-    measure("every table", "import sys, reconcile.results.write as w; w.write_results(sys.argv[1])", folder)
-    measure("report", command, "report", folder)
-    last = f"F{arguments.families - 1}"
-    measure("one gene", command, "orthologs", folder, "--gene", f"{last}g0")
-    measure("one picture", command, "draw", folder, last, "--output", folder / "tree.svg")
+    build(arguments.folder.absolute(), arguments.families, arguments.species)
 
 
 if __name__ == "__main__":
