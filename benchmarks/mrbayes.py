@@ -22,6 +22,7 @@ from reconcile.family.start import sequences_alone
 from reconcile.inputs.families import Alignment
 from reconcile.inputs.substitution import parse_name
 from reconcile.model.parameters import LOG_GAMMA_SHAPE
+from reconcile.run.convergence import effective_size
 from reconcile.trees.newick import read_newick
 
 SEEDS = (1, 2)
@@ -33,11 +34,10 @@ class Run(NamedTuple):
 
     trees: list[frozenset[Split]]
     seconds: float
-    length: float  # the tree's, on average
-    shape: float
+    scalars: np.ndarray  # [(the tree's length, the gamma shape), sample]
 
     def cut_to(self, trees: int) -> "Run":
-        return self._replace(trees=self.trees[-trees:], seconds=self.seconds * trees / len(self.trees))
+        return Run(self.trees[-trees:], self.seconds * trees / len(self.trees), self.scalars[:, -trees:])
 
 
 def after_burn_in(samples):
@@ -82,7 +82,7 @@ def run_mrbayes(mb: str, text: str, folder: Path) -> Run:
         leaves = sorted(np.flatnonzero(tree.is_leaf).tolist(), key=lambda leaf: int(tree.names[leaf]))
         trees.append(splits_of(tree.parent.tolist(), leaves))
     trace = after_burn_in(np.genfromtxt(stem.with_suffix(".nex.p"), skip_header=1, names=True))
-    return Run(trees, (1 - BURN_IN) * float(seconds.read_text()), trace["TL"].mean(), trace["alpha"].mean())
+    return Run(trees, (1 - BURN_IN) * float(seconds.read_text()), np.array([trace["TL"], trace["alpha"]]))
 
 
 def run_ours(alignment: Alignment, seed: int, seconds: float) -> Run:
@@ -97,8 +97,7 @@ def run_ours(alignment: Alignment, seed: int, seconds: float) -> Run:
     return Run(
         [splits_of(tree.parent.tolist(), range(len(alignment.genes))) for tree in kept],
         clock[-1] - clock[-1 - len(kept)],
-        np.mean([tree.length.sum() for tree in kept]),
-        np.mean([np.exp(tree.traits[LOG_GAMMA_SHAPE]) for tree in kept]),
+        np.array([(tree.length.sum(), np.exp(tree.traits[LOG_GAMMA_SHAPE])) for tree in kept]).T,
     )
 
 
@@ -109,7 +108,7 @@ def report(name: str, ours: list[Run], theirs: list[Run]) -> None:
     if not splits:
         print(f"{name}: both programs are sure of the same tree, so there is no mixing to measure")
         return
-    references = [run[place] for runs in samples for run in runs for place in (0, len(run) // 2, -1)]
+    references = [tree for runs in samples for run in runs for tree in run[:: len(run) // 8 + 1]]
     held = [indicators(runs, splits) for runs in samples]
     speeds = []
     for label, runs, trees, found in zip(
@@ -123,9 +122,11 @@ def report(name: str, ours: list[Run], theirs: list[Run]) -> None:
             "trees": sum(map(len, trees)),
             **sizes,
             "gap_between_runs": np.abs(np.diff(found.mean(axis=2))).mean(),
-            "length": np.mean([run.length for run in runs]),
-            "shape": np.mean([run.shape for run in runs]),
         }
+        for scalar, trace in zip(
+            ("length", "shape"), np.stack([run.scalars for run in runs], 1), strict=True
+        ):
+            figures |= {scalar: trace.mean(), f"{scalar}_error": trace.std() / effective_size(trace) ** 0.5}
         show(f"{name}, {label}", figures)
     show(f"{name}, ratio per CPU second", {key: speeds[0][key] / speeds[1][key] for key in speeds[0]})
     show(f"{name}, split frequencies", agreement(*held))
@@ -137,7 +138,7 @@ def main() -> None:
     parser.add_argument("families", nargs="+")
     parser.add_argument("--mrbayes", type=program, default="mb")
     parser.add_argument("--chains", type=int, default=1, help="in a run of MrBayes: all but one are heated")
-    parser.add_argument("--seconds", type=float, default=8.0, help="of CPU, for each run of ours")
+    parser.add_argument("--seconds", type=float, default=10.0, help="of CPU, for each run of ours")
     options = parser.parse_args()
 
     for given in options.families:
