@@ -22,12 +22,12 @@ from statistics import fmean
 from typing import NamedTuple
 
 import yaml
+from measure import RECONCILE, measure
 from peers import run_alerax, run_generax
-from programs import cpu_seconds, fasttree, program, show
+from programs import fasttree, program, show
 from seeds import show_agreement
 
 ERRORS = ("tree_error", "pair_error", "brier")
-RECONCILE = (sys.executable, "-m", "reconcile")
 TRUTH = "truth/gene_trees.tsv"
 
 
@@ -77,14 +77,14 @@ def score(scorer: Path | None, study: Path, trees: Path, folder: Path | None = N
 def run_ours(study: Path, settings: dict, scorer: Path | None) -> dict:
     inputs = {"species_tree": "species.nwk", "mapping": "mapping.tsv", "alignments": "alignments"}
     (study / "study.yaml").write_text(yaml.safe_dump(inputs | settings))
-    figures = {"cpu": cpu_seconds([*RECONCILE, "run", study / "study.yaml"])}
+    figures = {"cpu": measure(*RECONCILE, "run", study / "study.yaml").cpu}
     results = study / "results"
     header, *rows = (row.split("\t") for row in (results / "families.tsv").read_text().splitlines())
     figures["converged"] = Counter(row[header.index("status")] for row in rows)["converged"] / len(rows)
     if scorer:
         calls = [*RECONCILE, "orthologs", results, "--fdr", "1"]
-        cpu_seconds(calls, study / "likely.tsv")
-        cpu_seconds([*calls, "--min-probability", "0"], study / "pairs.tsv")
+        measure(*calls, output=study / "likely.tsv")
+        measure(*calls, "--min-probability", "0", output=study / "pairs.tsv")
     return figures | score(scorer, study, results / "gene_trees.tsv", study)
 
 

@@ -26,19 +26,25 @@ class Cost(NamedTuple):
         return f"{self.cpu:.2f} CPU s\t{self.wall:.2f} s\t{self.megabytes:.0f} MB"
 
 
-def measure(*command, **environment):
-    """Run a command, without its standard output. Its failure ends the benchmark."""
-    with tempfile.TemporaryFile("w+") as log:
+def measure(*command, output=os.devnull, folder=None, **environment):
+    """Run a command in `folder`, with its standard output to `output`. Its failure ends the benchmark."""
+    with tempfile.TemporaryFile("w+") as log, Path(output).open("w") as out:
         began = time.monotonic()
         process = subprocess.Popen(
-            list(map(str, command)), stdout=subprocess.DEVNULL, stderr=log, env=os.environ | environment
+            list(map(str, command)),
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=log,
+            cwd=folder,
+            env=os.environ | environment,
         )
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.monotonic() - began
         log.seek(0)
         messages = log.read()
     if status:
-        sys.exit(f"{messages}\nFailed: {' '.join(map(str, command))}")
+        where = "" if output == os.devnull else f"\nIts output is in {output}."
+        sys.exit(f"{messages}\nFailed: {' '.join(map(str, command))}{where}")
     return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024, messages)
 
 

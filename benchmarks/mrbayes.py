@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 from Bio import SeqIO
 from likelihood import read_alone
-from programs import cpu_seconds, program, show, starting_tree
+from measure import measure
+from programs import program, show, starting_tree
 from splits import Split, agreement, debated, distance_ess, indicators, split_ess, splits_of
 
 from reconcile.family.start import sequences_alone
@@ -73,7 +74,8 @@ def run_mrbayes(mb: str, text: str, folder: Path) -> Run:
     seconds = stem.with_suffix(".seconds")
     if not seconds.exists():
         stem.with_suffix(".nex").write_text(text)
-        seconds.write_text(str(cpu_seconds([mb, f"{stem.name}.nex"], stem.with_suffix(".log"), folder)))
+        cost = measure(mb, f"{stem.name}.nex", output=stem.with_suffix(".log"), folder=folder)
+        seconds.write_text(str(cost.cpu))
 
     lines = stem.with_suffix(".nex.t").read_text().splitlines()
     trees = []
@@ -116,7 +118,7 @@ def report(name: str, ours: list[Run], theirs: list[Run]) -> None:
     ):
         seconds = sum(run.seconds for run in runs)
         sizes = {"split_ess": split_ess(found), "distance_ess": distance_ess(trees, references)}
-        speeds.append({measure: size / seconds for measure, size in sizes.items()})
+        speeds.append({key: size / seconds for key, size in sizes.items()})
         figures = {
             "cpu": seconds,
             "trees": sum(map(len, trees)),

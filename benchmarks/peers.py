@@ -12,7 +12,8 @@ from pathlib import Path
 
 from Bio import SeqIO
 from ete3 import Tree
-from programs import cpu_seconds, is_dna, starting_tree
+from measure import measure
+from programs import is_dna, starting_tree
 
 SAMPLES = 100  # of AleRax's reconciliations
 
@@ -40,6 +41,10 @@ def write_families(folder: Path, families: dict[str, dict[str, str]]) -> None:
     (folder / "families.txt").write_text("\n".join(lines) + "\n")
 
 
+def run_in(folder: Path, *command: str) -> float:
+    return measure(*command, output=folder / "peer.log", folder=folder).cpu
+
+
 def output_of(folder: Path, name: str) -> str:
     """A peer skips a family that it dislikes and still succeeds, which would flatter its time."""
     file = folder / "output" / "reconciliations" / name
@@ -60,7 +65,7 @@ def run_generax(generax: str, study: Path, folder: Path) -> float:
         }
     write_families(folder, families)
     options = "-f families.txt -s species.nwk -r UndatedDL --strategy SPR -p output"
-    seconds = cpu_seconds([generax, *options.split()], folder / "peer.log", folder)
+    seconds = run_in(folder, generax, *options.split())
     rows = (f"{name}\t{output_of(folder, f'{name}_reconciliated.nhx')}\n" for name in families)
     (folder / "gene_trees.tsv").write_text("".join(rows))
     return seconds
@@ -71,10 +76,10 @@ def run_alerax(alerax: str, iqtree: str, study: Path, folder: Path) -> float:
     seconds, models = 0.0, prepare(study, folder)
     for name, model in models.items():
         options = f"-m {model}+G4 -B 1000 --wbt -T 1 -keep-ident -seed 1"
-        seconds += cpu_seconds([iqtree, "-s", f"{name}.fasta", *options.split()], folder / "peer.log", folder)
+        seconds += run_in(folder, iqtree, "-s", f"{name}.fasta", *options.split())
     write_families(folder, {name: {"gene_tree": f"{name}.fasta.ufboot"} for name in models})
     options = f"-f families.txt -s species.nwk --rec-model UndatedDL -g {SAMPLES} --min-covered-species 1"
-    seconds += cpu_seconds([alerax, *options.split(), "-p", "output"], folder / "peer.log", folder)
+    seconds += run_in(folder, alerax, *options.split(), "-p", "output")
 
     species, trees, shares = species_of(study), [], {}
     for name in models:

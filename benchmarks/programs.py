@@ -1,13 +1,12 @@
-"""Run and time other programs, for the benchmarks against peers."""
+"""What the benchmarks against other programs share."""
 
 import argparse
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 from ete3 import Tree
+from measure import measure
 
 
 def program(name: str) -> str:
@@ -17,20 +16,6 @@ def program(name: str) -> str:
     return str(Path(found).absolute())
 
 
-def cpu_seconds(command: list, output: Path | str = os.devnull, folder: Path | None = None) -> float:
-    """User and system time of a command and of everything that it starts."""
-    before = os.times()
-    with Path(output).open("w") as file:
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, stdout=file, stderr=subprocess.PIPE, text=True, cwd=folder
-        )
-    if done.returncode:
-        where = "" if output == os.devnull else f" Its output is in {output}."
-        sys.exit(f"{done.stderr}{command[0]} failed with status {done.returncode}.{where}")
-    after = os.times()
-    return after.children_user + after.children_system - before.children_user - before.children_system
-
-
 def is_dna(alignment: Path) -> bool:
     residues = "".join(line for line in alignment.read_text().splitlines() if not line.startswith(">"))
     return set(residues.upper()) <= set("ACGTN-")
@@ -38,7 +23,7 @@ def is_dna(alignment: Path) -> bool:
 
 def fasttree(alignment: Path, tree: Path | str = os.devnull) -> float:
     model = ["-nt", "-gtr"] if is_dna(alignment) else ["-lg"]
-    return cpu_seconds(["fasttree", *model, "-gamma", alignment], tree)
+    return measure("fasttree", *model, "-gamma", alignment, output=tree).cpu
 
 
 def starting_tree(alignment: Path, file: Path) -> str:

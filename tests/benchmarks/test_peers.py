@@ -40,7 +40,7 @@ def test_generax_gets_a_resolved_tree_and_its_own_is_kept(study, tmp_path):
     assert len(start.parent) == 2 * len(GENES) - 2 and start.length[1:].min() > 0
 
 
-@pytest.mark.parametrize(("script", "message"), [("true", "was not written"), ("exit 3", "status 3")])
+@pytest.mark.parametrize(("script", "message"), [("true", "was not written"), ("exit 3", "output is in")])
 def test_a_peer_that_fails_or_skips_a_family_stops_the_benchmark(study, tmp_path, script, message):
     with pytest.raises(SystemExit, match=message):
         run_generax(mock(study, "generax", script), study, tmp_path)
