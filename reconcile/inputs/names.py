@@ -67,18 +67,22 @@ class SpeciesInNames:
 
     def __init__(self, species: Iterable[str], where: Literal["anywhere", "start", "end"]) -> None:
         self._where = where
-        self._by_first_word: dict[str, list[tuple[list[str], str]]] = {}
+        # By first word and then by size, since a whole study may be of one genus.
+        self._index: dict[str, dict[int, dict[tuple[str, ...], list[str]]]] = {}
         for name in species:
-            if words := _words(name):
-                self._by_first_word.setdefault(words[0], []).append((words, name))
+            if words := tuple(_words(name)):
+                self._index.setdefault(words[0], {}).setdefault(len(words), {}).setdefault(words, []).append(
+                    name
+                )
 
     def mentions(self, gene: str) -> list[Mention]:
-        words = _words(gene)
+        words = tuple(_words(gene))
         found = [
-            Mention(species, start, start + len(wanted))
+            Mention(species, start, start + size)
             for start, word in enumerate(words[:1] if self._where == "start" else words)
-            for wanted, species in self._by_first_word.get(word, ())
-            if words[start : start + len(wanted)] == wanted
+            if word in self._index
+            for size, by_words in self._index[word].items()
+            for species in by_words.get(words[start : start + size], ())
         ]
         return [m for m in found if m.end == len(words)] if self._where == "end" else found
 
