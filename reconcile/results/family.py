@@ -14,7 +14,7 @@ from reconcile.results.draws import Content, Draws
 from reconcile.results.summary_tree import SummaryTree, summary_tree
 from reconcile.results.tables import FORMULA_STARTS, Block, Text, with_interval
 from reconcile.store.reader import Store
-from reconcile.trees.newick import write_newick
+from reconcile.trees.newick import nhx_comment, write_newick, write_newicks
 from reconcile.trees.species import Species
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ CONTENT_HEADER = (
     *(name + end for name in Content._fields for end in ("", "_low", "_high")),
     "presence",
 )
+_Tags = dict[str, str | float]
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,19 @@ class Family:
         """The summary tree, or one of the posterior's draws, in NHX."""
         tree, tags = self._tagged(draw)
         supports = [str(node.get("B", "")) for node in tags[len(self.genes) :]]
-        text = write_newick(
-            tree.parent, [*self.genes, *supports], tree.length if tree.length.any() else None, tags
-        )
-        # A lone gene's name starts its table cell.
-        return f"'{text}".replace("[", "'[", 1) if text.startswith(FORMULA_STARTS) else text
+        length = tree.length if tree.length.any() else None
+        return _as_cell(write_newick(tree.parent, [*self.genes, *supports], length, tags))
+
+    def sampled_nhx(self) -> Iterator[str]:
+        """`nhx(draw)` of every draw in turn, and much quicker."""
+        draws = self.draws
+        positions, codes = np.unique(draws.position, return_inverse=True)
+        comments = np.array([nhx_comment(self._event(at)) for at in positions.tolist()], object)[codes]
+        for draw, root in enumerate(draws.parent.argmin(axis=1).tolist()):
+            tags = self._event(draws.position[draw, root]) | self._founding(draws.origin[draw])
+            comments[draw, root] = nhx_comment(tags)
+        lengths = np.where(draws.length.any(axis=1, keepdims=True), draws.length, np.nan)
+        return map(_as_cell, write_newicks(draws.parent, self.genes, lengths, comments))
 
     def tree(self, draw: int | None = None) -> "ete3.Tree":
         """The summary tree, or one of the posterior's draws, with the NHX tags as features."""
@@ -81,18 +90,21 @@ class Family:
             node.support = features.get("B", 1.0)
         return nodes[0].get_tree_root()
 
-    def _tagged(self, draw: int | None) -> tuple[Reconciled, list[dict[str, str | float]]]:
-        tree, names = self.summary.tree if draw is None else self.posterior.draws[draw], self.species.names
-        tags: list[dict[str, str | float]] = [
-            {"D": "N" if position & 1 else "Y", "S": names[position >> 1]}
-            for position in tree.position.tolist()
-        ]
+    def _tagged(self, draw: int | None) -> tuple[Reconciled, list[_Tags]]:
+        tree = self.summary.tree if draw is None else self.posterior.draws[draw]
+        tags = list(map(self._event, tree.position.tolist()))
         if draw is None:
             chances = np.stack([self.summary.support, self.summary.duplication], axis=1).round(3).tolist()
             for node in range(len(self.genes), len(tags)):
                 tags[node].update(B=chances[node][0], PD=chances[node][1], ND=self.node_name(node))
-        tags[int(tree.parent.argmin())].update(O=names[tree.origin], F=self.name)
+        tags[int(tree.parent.argmin())].update(self._founding(tree.origin))
         return tree, tags
+
+    def _event(self, position: int) -> _Tags:
+        return {"D": "N" if position & 1 else "Y", "S": self.species.names[position >> 1]}
+
+    def _founding(self, origin: int) -> _Tags:
+        return {"O": self.species.names[origin], "F": self.name}
 
     def content_rows(self) -> Block:
         """Copies and events on each branch that the family reaches in any draw."""
@@ -105,6 +117,11 @@ class Family:
         intervals = (with_interval(name, counts[:, branches]) for name, counts in content._asdict().items())
         columns = {name: column for interval in intervals for name, column in interval.items()}
         return {**rows, **columns, "presence": (content.copies[:, branches] > 0).mean(axis=0)}
+
+
+def _as_cell(tree: str) -> str:
+    """A lone gene's name starts its table cell, where it must not read as a formula."""
+    return f"'{tree}".replace("[", "'[", 1) if tree.startswith(FORMULA_STARTS) else tree
 
 
 def families_in(store: Store) -> Iterator[Family]:

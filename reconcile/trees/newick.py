@@ -1,15 +1,17 @@
 """Newick and NHX, read and written. `forest` reads many trees of the same leaves."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import unquote
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from reconcile.arrays import Flags, Floats, Indices
 from reconcile.trees import scanner
+from reconcile.trees.nesting import PUNCTUATION, nest
 
 MAX_NODES = 200_000
 
@@ -104,31 +106,40 @@ def write_newick(
     `names` may stop after the last node that has one. A length of NaN is left out, and so is a root's
     length of 0. `tags` holds each node's NHX tags, in which Newick's punctuation is percent-encoded.
     """
-    parents = np.asarray(parent).tolist()
-    root = parents.index(-1)
-    labels = [quote_name(name) for name in names] + [""] * (len(parents) - len(names))
-    for node, value in enumerate([] if length is None else np.asarray(length).tolist()):
-        if value == value and (value or node != root):
-            labels[node] += f":{value:.{digits}g}"
-    for node, pairs in enumerate(tags or ()):
-        if pairs:
-            labels[node] += f"[&&NHX{''.join(f':{key}={_escape(value)}' for key, value in pairs.items())}]"
-
-    children, pieces = child_lists(parents), []
-    pending: list[int | str] = [";", root]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, str):
-            pieces.append(item)
-        elif children[item]:
-            pending.append(")" + labels[item])
-            for child in reversed(children[item]):
-                pending += (child, ",")
-            pending[-1] = "("
-        else:
-            pieces.append(labels[item])
-    return "".join(pieces)
+    lengths = None if length is None else np.asarray(length)[None]
+    comments = np.array([[nhx_comment(pairs) for pairs in tags]], object) if tags else None
+    return next(write_newicks(np.asarray(parent)[None], names, lengths, comments, digits))
 
 
-def _escape(value: object) -> str:
-    return _UNSAFE_IN_TAG.sub(lambda match: f"%{ord(match[0]):02X}", str(value))
+def write_newicks(
+    parents: NDArray[np.integer],
+    names: Sequence[str],
+    lengths: NDArray[np.floating] | None = None,
+    comments: NDArray[np.object_] | None = None,
+    digits: int = 6,
+) -> Iterator[str]:
+    """As `write_newick`, for arrays of [tree, node] whose nodes have the same names in every tree."""
+    labels = np.full(parents.shape, "", object)
+    labels[:, : len(names)] = [quote_name(name) for name in names]
+    if lengths is not None:
+        values, codes = np.unique(
+            np.where((parents < 0) & (lengths == 0), np.nan, lengths), return_inverse=True
+        )
+        style = f":%.{digits}g"
+        labels += np.array([style % value if value == value else "" for value in values.tolist()], object)[
+            codes
+        ]
+    if comments is not None:
+        labels += comments
+    punctuation = np.array(PUNCTUATION, object)
+    for parent, own in zip(np.ascontiguousarray(parents, np.int32), labels, strict=True):
+        yield "".join(np.concatenate([own, punctuation])[nest(parent)].tolist())
+
+
+def nhx_comment(tags: Mapping[str, object]) -> str:
+    return f"[&&NHX{''.join(map(_nhx_field, tags, tags.values()))}]" if tags else ""
+
+
+@lru_cache(1 << 13, typed=True)
+def _nhx_field(key: str, value: object) -> str:
+    return f":{key}=" + _UNSAFE_IN_TAG.sub(lambda match: f"%{ord(match[0]):02X}", str(value))

@@ -13,6 +13,7 @@ from reconcile import InputError, Results
 from reconcile.inputs.settings import Settings
 from reconcile.inputs.study import load_study
 from reconcile.results.draws import Draws
+from reconcile.results.family import families_in
 from reconcile.results.single_copy import Marker, write_alignments
 from reconcile.results.tables import with_interval
 from reconcile.trees.newick import read_newick
@@ -101,6 +102,11 @@ def test_samples_are_the_stored_draws(results, read, tmp_path):
     assert Counter(row["chain"] for row in rows) == {"0": 20, "1": 20}
     counts = results.family("F6").draws.content.duplications.sum(axis=1)
     assert [row["tree"].count("D=Y") for row in rows] == counts.tolist()
+
+
+def test_all_draws_at_once_are_written_as_each_is_alone(either):
+    for family in families_in(either.store):
+        assert list(family.sampled_nhx()) == [family.nhx(draw) for draw in range(len(family.draws))]
 
 
 def test_orthoxml_holds_the_summary_trees_orthologs(either, tmp_path):

@@ -17,5 +17,5 @@ def write_samples(stream: TextIO, species: Species, families: Iterable[Family]) 
     write_header(stream, ("family", "chain", "draw", "tree"))
     for family in families:
         draws, chains = len(family.posterior.draws), len(family.posterior.orthology)
-        for draw in range(draws):
-            stream.write(f"{cell(family.name)}\t{draw * chains // draws}\t{draw}\t{family.nhx(draw)}\n")
+        for draw, tree in enumerate(family.sampled_nhx()):
+            stream.write(f"{cell(family.name)}\t{draw * chains // draws}\t{draw}\t{tree}\n")
