@@ -123,15 +123,15 @@ def report(name: str, ours: list[Run], theirs: list[Run]) -> None:
             "cpu": seconds,
             "trees": sum(map(len, trees)),
             **sizes,
-            "gap_between_runs": np.abs(np.diff(found.mean(axis=2))).mean(),
         }
         for scalar, trace in zip(
             ("length", "shape"), np.stack([run.scalars for run in runs], 1), strict=True
         ):
             figures |= {scalar: trace.mean(), f"{scalar}_error": trace.std() / effective_size(trace) ** 0.5}
         show(f"{name}, {label}", figures)
+        show(f"{name}, {label}, one run against the other", agreement(found[:, :1], found[:, 1:]))
     show(f"{name}, ratio per CPU second", {key: speeds[0][key] / speeds[1][key] for key in speeds[0]})
-    show(f"{name}, split frequencies", agreement(*held))
+    show(f"{name}, one program against the other", agreement(*held))
 
 
 def main() -> None:

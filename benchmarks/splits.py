@@ -61,12 +61,15 @@ def distance_ess(runs: Runs, references: list[frozenset[Split]]) -> float:
 
 
 def agreement(first: np.ndarray, second: np.ndarray) -> dict[str, float]:
-    """Gaps between two programs' frequencies, and as z-scores: their root mean square should be near 1."""
+    """Gaps between two programs' frequencies, and as z-scores: their root mean square should be near 1.
+
+    A short run overrates the effective size of a split that it seldom visits, and so inflates its score.
+    """
     one, other = first.mean(axis=(1, 2)), second.mean(axis=(1, 2))
     first_size, second_size = _sizes(first), _sizes(second)
     mean = (one * first_size + other * second_size) / (first_size + second_size)
     gap = np.abs(one - other)
-    scores = gap / np.sqrt(mean * (1 - mean) * (1 / first_size + 1 / second_size))
+    scores = gap / np.sqrt(mean * (1 - mean) * (1 / first_size + 1 / second_size)).clip(1e-9)
     return {
         "splits": len(gap),
         "mean_gap": gap.mean(),
