@@ -7,7 +7,7 @@ import numpy as np
 
 from reconcile.arrays import Counts, Floats
 from reconcile.compiled import inline, kernel
-from reconcile.model.gene_counts import RAREST, Generating, Window, fill_generating
+from reconcile.model.gene_counts import RAREST, Generating, Window, affine, at, fill_generating, put, sum_of
 from reconcile.trees.species import SpeciesTree
 
 
@@ -37,9 +37,9 @@ def rate_log_likelihood(
     Writes its derivatives by the log of each of `rates[(duplication, loss), branch]` to `gradient`.
     They come from one pass back down the tree: `by_x` is the derivative by x.
     """
-    factors, bottom, top, chance = room
+    factors, top, chance, scratch = room
     branches = len(chance)
-    by_extinction, by_top = np.empty(branches), np.empty(top.shape, np.complex128)
+    by_extinction, by_top = np.empty(branches), np.empty(top.shape)
     gradient.fill(0.0)
     total = 0.0
     for rate_class in range(len(evidence.families)):
@@ -54,7 +54,7 @@ def rate_log_likelihood(
 
         by_extinction[-1] = 0.0
         for point in range(points):
-            by_top[-1, point] = 0.0
+            put(by_top, branches - 1, point, 0j)
         for branch in range(branches - 1, -1, -1):
             entry, duplication, extinction = factors[branch, 0], factors[branch, 1], factors[branch, 2]
             by_log_entry = float(evidence.entries[rate_class, branch])
@@ -75,20 +75,17 @@ def rate_log_likelihood(
                 by_extinction[branch] -= by_chance
 
             left, right = species.children[branch, 0], species.children[branch, 1]
-            by_left = by_right = 0.0
+            ratio = duplication / entry
             for point in range(points):
-                by_value = by_top[branch, point] + by_chance * window.weights[point]
-                stretch = 1.0 + top[branch, point] * (duplication / entry)  # 1 / (1 - q u)
-                by_bottom = by_value * entry * stretch * stretch
-                by_log_entry += (by_value * top[branch, point]).real
-                by_log_duplication += (
-                    duplication * (by_bottom * bottom[branch, point] * bottom[branch, point]).real
-                )
-                if left >= 0:
-                    by_top[left, point] = by_bottom * (top[right, point] + factors[right, 2])
-                    by_top[right, point] = by_bottom * (top[left, point] + factors[left, 2])
-                    by_left += (by_bottom * top[right, point]).real
-                    by_right += (by_bottom * top[left, point]).real
+                by_value = at(by_top, branch, point) + affine(window.weights[point], by_chance, 0.0)
+                value = at(top, branch, point)
+                stretch = affine(value, ratio, 1.0)  # 1 / (1 - q u)
+                put(scratch, 0, point, affine(by_value * stretch * stretch, entry, 0.0))  # by u
+                by_log_value = by_value * value
+                put(scratch, 1, point, complex(by_log_value.real, (by_log_value * value).real))
+            sums = sum_of(scratch, 1, points)
+            by_log_entry += sums.real
+            by_log_duplication += ratio * sums.imag
 
             by_log_births, by_log_deaths, by_doomed = _through_factors(
                 rates[0, branch] * multipliers[0],
@@ -100,8 +97,16 @@ def rate_log_likelihood(
             gradient[0, branch] += by_log_births
             gradient[1, branch] += by_log_deaths
             if left >= 0:
-                by_extinction[left] = by_left + by_doomed * factors[right, 2]
-                by_extinction[right] = by_right + by_doomed * factors[left, 2]
+                for side, (child, sister) in enumerate(((left, right), (right, left))):
+                    lost = factors[sister, 2]
+                    for point in range(points):
+                        by_bottom = at(scratch, 0, point)
+                        shared = by_bottom * at(top, sister, point)
+                        put(by_top, child, point, shared + affine(by_bottom, lost, 0.0))
+                        scratch[1, side, point] = shared.real
+                sums = sum_of(scratch, 1, points)
+                by_extinction[left] = sums.real + by_doomed * factors[right, 2]
+                by_extinction[right] = sums.imag + by_doomed * factors[left, 2]
     return total
 
 

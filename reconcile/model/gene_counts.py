@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reconcile.arrays import Floats
-from reconcile.compiled import kernel, lean
+from reconcile.compiled import inline, kernel, lean
 from reconcile.model.birth_death import branch_factors
 from reconcile.trees.species import SpeciesTree
 
@@ -40,9 +40,9 @@ class Generating(NamedTuple):
     """Room for one rate class's generating function."""
 
     factors: Floats  # [branch, (p, q, E, mean genes)]
-    bottom: Complexes  # [branch, point] u
-    top: Complexes  # [branch, point] U
+    top: Floats  # [branch, (real, imaginary), point] U
     chance: Floats  # [branch] of a size within the limits, for a family that starts there
+    scratch: Floats  # [2, (real, imaginary), point]
 
 
 def size_window(min_genes: int, max_genes: int, species: int) -> Window:
@@ -73,10 +73,38 @@ def _cumulative_rule(size: int, species: int) -> tuple[Complexes, Complexes]:
 
 
 def generating_room(branches: int, window: Window) -> Generating:
-    shape = (branches, len(window.points))
+    row = (2, len(window.points))
     return Generating(
-        np.zeros((branches, 4)), np.zeros(shape, complex), np.zeros(shape, complex), np.zeros(branches)
+        np.zeros((branches, 4)), np.zeros((branches, *row)), np.zeros(branches), np.zeros((2, *row))
     )
+
+
+# The loops over points are vectorised only while real and imaginary parts lie apart, and no loop sums.
+
+
+@inline
+def at(table: Floats, row: int, point: int) -> complex:
+    return complex(table[row, 0, point], table[row, 1, point])
+
+
+@inline
+def put(table: Floats, row: int, point: int, value: complex) -> None:
+    table[row, 0, point], table[row, 1, point] = value.real, value.imag
+
+
+@inline
+def affine(value: complex, factor: float, shift: float) -> complex:
+    """`value * factor + shift`, for which numba would first make both complex."""
+    return complex(value.real * factor + shift, value.imag * factor)
+
+
+@inline
+def sum_of(table: Floats, row: int, points: int) -> complex:
+    """Four sums at a time, in an order that is the same on any processor."""
+    even = odd = 0j
+    for pair in range(points // 2):
+        even, odd = even + at(table, row, 2 * pair), odd + at(table, row, 2 * pair + 1)
+    return even + odd + (at(table, row, points - 1) if points % 2 else 0j)
 
 
 @lean
@@ -92,7 +120,7 @@ def fill_generating(
 
     `rates` is [(duplication, loss), branch], and `multipliers` holds the class's two.
     """
-    factors, bottom, top, chance = room
+    factors, top, chance, scratch = room
     largest = 0.0
     for branch in range(len(chance)):
         left, right = species.children[branch, 0], species.children[branch, 1]
@@ -111,18 +139,24 @@ def fill_generating(
     for branch in range(len(chance)):
         left, right = species.children[branch, 0], species.children[branch, 1]
         survival = max(1.0 - factors[branch, 2], 1e-14)
-        total = survival if unbounded else 0.0
+        if left < 0:
+            seen = 1.0 - missing[branch]
+            for point in range(points):
+                put(scratch, 0, point, affine(window.points[point], seen, 0.0))
+        else:
+            left_lost, right_lost = factors[left, 2], factors[right, 2]
+            for point in range(points):
+                one, other = at(top, left, point), at(top, right, point)
+                put(scratch, 0, point, one * affine(other, 1.0, right_lost) + affine(other, left_lost, 0.0))
+        entry, duplication = factors[branch, 0], factors[branch, 1]
         for point in range(points):
-            if left < 0:
-                below = window.points[point] * (1.0 - missing[branch])
-            else:
-                below = top[left, point] * (top[right, point] + factors[right, 2])
-                below += top[right, point] * factors[left, 2]
-            divisor = 1.0 - factors[branch, 1] * below
-            scale = factors[branch, 0] / (divisor.real * divisor.real + divisor.imag * divisor.imag)
-            bottom[branch, point] = below
-            top[branch, point] = value = below * divisor.conjugate() * scale
-            total += (value * window.weights[point]).real
+            below = at(scratch, 0, point)
+            divisor = affine(below, -duplication, 1.0)
+            scale = entry / (divisor.real * divisor.real + divisor.imag * divisor.imag)
+            value = affine(below * divisor.conjugate(), scale, 0.0)
+            put(top, branch, point, value)
+            scratch[1, 0, point] = (value * window.weights[point]).real
+        total = sum_of(scratch, 1, points).real + (survival if unbounded else 0.0)
         chance[branch] = max(total, RAREST * survival)
     return points
 
