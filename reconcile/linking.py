@@ -14,6 +14,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
 from numba.core.environment import lookup_environment
 from numba.core.runtime import rtsys
+from numba.cpython import hashing  # noqa: F401 (defines symbols that loaded code may use)
 
 _Library: Any = JITCodeLibrary  # its stubs lack the private names
 _VISIBLE = ("_ZN7cpython", "NRT_")  # the wrapper that Python calls, and numba's reference counting
