@@ -4,6 +4,7 @@ A sweep is a Gibbs step: the tree, its root and its reconciliation are drawn at 
 given the rate class, and then the class given their events.
 """
 
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -66,20 +67,24 @@ class GraphChain:
         self.sweep(prior, random)
 
     def sweep(self, prior: Prior, random: Generator) -> Sample:
-        if self._sweeps == self._next_review:
-            self._review(prior)
-        self._sweeps += 1
-        parent, length, position, speciation, self._origin, self._rate_class, log_posterior = _draw(
-            self._graph, prior, self._rate_class, self._counts, random
-        )
+        parent, length, position, speciation, log_posterior = self._step(prior, True, random)
         tree = Reconciled(parent, length, position, self._origin, self._rate_class, _NO_TRAITS)
         return Sample(tree, speciation, log_posterior)
 
     def refresh(self, prior: Prior, random: Generator) -> None:
-        self.sweep(prior, random)
+        self._step(prior, False, random)
 
     def count(self, prior: Prior, statistics: Statistics, random: Generator) -> None:
         add_events(statistics, self._counts, self._origin, self._rate_class)
+
+    def _step(self, prior: Prior, scored: bool, random: Generator) -> list[Any]:
+        if self._sweeps == self._next_review:
+            self._review(prior)
+        self._sweeps += 1
+        self._origin, self._rate_class, *sample = _draw(
+            self._graph, prior, self._rate_class, self._counts, scored, random
+        )
+        return sample
 
     def _review(self, prior: Prior) -> None:
         likely = _likely_splits(self._whole, prior, self._rate_class)
@@ -108,9 +113,9 @@ def _likely_splits(graph: CladeGraph, prior: Prior, rate_class: int) -> Flags:
 
 @kernel
 def _draw(
-    graph: CladeGraph, prior: Prior, rate_class: int, counts: Counts, random: Generator
-) -> tuple[Indices, Singles, Indices, Singles, int, int, float]:
-    """One Gibbs step, whose events replace `counts`. Returns a `Sample`'s fields.
+    graph: CladeGraph, prior: Prior, rate_class: int, counts: Counts, scored: bool, random: Generator
+) -> tuple[int, int, Indices, Singles, Indices, Singles, float]:
+    """One Gibbs step, whose events replace `counts`. Returns a `Sample`'s fields: the last two if `scored`.
 
     The log posterior is the tree's, normalised, so that it does not follow the global parameters' drift.
     """
@@ -119,11 +124,12 @@ def _draw(
     tree, parent, position, origin = draw_tree(graph, species, inside, random)
     counts.fill(0)
     count_events(species, parent, position, origin, counts)
-
-    inside, log_weight = sum_graph(tree, species, events)
-    chance = expect(tree, species, inside).speciation
-    speciation = np.empty(len(parent), np.float32)
-    for node in range(len(parent)):
-        speciation[node] = 1.0 if node < len(graph.gene_species) else chance[node]
     rate_class = draw_class(prior, counts, random)
-    return parent, tree.length, position, speciation, origin, rate_class, log_weight - log_sum
+
+    speciation, log_weight = np.empty(len(parent), np.float32), np.nan
+    if scored:
+        inside, log_weight = sum_graph(tree, species, events)
+        chance = expect(tree, species, inside).speciation
+        for node in range(len(parent)):
+            speciation[node] = 1.0 if node < len(graph.gene_species) else chance[node]
+    return origin, rate_class, parent, tree.length, position, speciation, log_weight - log_sum
