@@ -39,7 +39,7 @@ def column_logs(residues: np.ndarray, states: int, tree: GeneTree, traits: np.nd
     """Each column's log likelihood, summed over profiles and categories, by the sampler's own kernels."""
     parts, nodes = len(prior.profile_weight), len(tree.parent)
     sites = lay_out(residues, states, np.zeros(residues.shape[1], np.int32), parts)
-    blocks, rows = sites.blank.shape[1], sites.blank.shape[1] * (states + 1)
+    blocks, rows = sites.present.shape[1], sites.present.shape[1] * (states + 1)
     partials = empty_partials(nodes, slots_for(nodes) * blocks, slots_for(nodes) * rows, rows)
     spectrum, logs = spectrum_of(traits, counted_frequencies(residues, states), prior), []
     reset_partials(partials, sites, tree)

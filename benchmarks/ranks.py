@@ -81,7 +81,11 @@ def borrow_costs(folder, measured, sizes):
         scale = genes / twin.genes
         families.append(replace(twin, name=str(number), genes=genes, residues=twin.residues * scale))
         sweep = schedule.CHAINS * scale * label.seconds / label.sweeps
-        sweeps = label.sweeps / schedule.CHAINS if genes <= known.max() else schedule.most_sweeps(1.0)
+        sweeps = (
+            label.sweeps / schedule.CHAINS
+            if genes <= known.max()
+            else schedule.most_sweeps(families[-1], 1.0)
+        )
         costs.append(Cost(family_seconds(families[-1]), sweeps * sweep, sweep, scale * stored[place], False))
     for place in schedule.joint_families(families, 1):
         costs[place] = costs[place]._replace(joint=True)

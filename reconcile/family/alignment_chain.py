@@ -11,10 +11,11 @@ from reconcile.family.allocations import update_columns
 from reconcile.family.generators import under
 from reconcile.family.histories import sum_histories
 from reconcile.family.holding import guess_exchangeabilities, hold
+from reconcile.family.leaps.plan import Leaping
 from reconcile.family.lengths import trait_log_density, update_lengths
-from reconcile.family.reconciliation import count_history, fill_tables, reconcile, update_rates
-from reconcile.family.sketch import Guide, load_genes, score_events, update_sketch
-from reconcile.family.starting import grow_tree
+from reconcile.family.reconciliation import count_history, fill_tables, reconcile, shift_class, update_rates
+from reconcile.family.sketch import STEP, STEPS, Guide, load_genes, score_events, update_sketch
+from reconcile.family.starting_tree import grow_tree
 from reconcile.family.state import (
     LIKELIHOOD,
     ORIGIN,
@@ -42,12 +43,12 @@ from reconcile.sequences.parsimony import Sets
 from reconcile.trees.gene import list_subtree, root_of
 
 _NO_CHANCES = np.zeros(0, np.float32)
-_STEP = 2.0  # about the log likelihood that one more substitution costs
 
 
 class AlignmentChain:
     def __init__(self, alignment: Alignment, prior: Prior, random: Generator, ranked: bool = True) -> None:
         self.held = hold(alignment, prior, ranked)
+        self.leaping: Leaping | None = None
         self._room = room_for(self.held)
         work = borrow_workspace(self._room)
         if len(alignment.genes) > 1:
@@ -69,8 +70,17 @@ class AlignmentChain:
             update_columns(under(held, prior), work.partials, thorough, np.empty(columns), random)
 
     def sweep(self, prior: Prior, random: Generator) -> Sample:
+        if self.leaping:
+            self.leaping.leap(self.held, prior, random)
         speciation = np.empty(len(self.held.history.position), np.float32)
-        log_posterior = _sweep(self.held, borrow_workspace(self._room), prior, speciation, random)
+        log_posterior = _sweep(
+            self.held,
+            borrow_workspace(self._room),
+            prior,
+            self.leaping.tours if self.leaping else 1,
+            speciation,
+            random,
+        )
         return Sample(self.tree(), speciation, log_posterior)
 
     def tree(self) -> Reconciled:
@@ -113,7 +123,9 @@ def _refresh(history: History, tables: Tables, prior: Prior, speciation: Singles
 
 
 @kernel
-def _sweep(held: Held, work: Workspace, prior: Prior, speciation: Singles, random: Generator) -> float:
+def _sweep(
+    held: Held, work: Workspace, prior: Prior, tours: int, speciation: Singles, random: Generator
+) -> float:
     """Return the log posterior after the tree moves, summed over reconciliations and the columns' states.
 
     It is the density of the lengths' logarithms. That of the lengths would mostly trace the tree's scale,
@@ -126,7 +138,12 @@ def _sweep(held: Held, work: Workspace, prior: Prior, speciation: Singles, rando
         _draw_traits(history, prior, random)
         family.logs[PRIOR] = fill_tables(history, work.tables, prior)
     else:
-        move_tree(family, work, prior, random)
+        reset_partials(work.partials, family.sites, tree)
+        for turn in range(tours):
+            if turn:
+                reconcile(history, work.tables, prior, speciation[:0], random)
+                update_rates(history, prior, random)
+            move_tree(family, work, prior, random)
     reconcile(history, work.tables, prior, speciation, random)
 
     log_posterior = family.logs[PRIOR] + prior.class_log_weight[history.labels[RATE_CLASS]]
@@ -137,7 +154,7 @@ def _sweep(held: Held, work: Workspace, prior: Prior, speciation: Singles, rando
     if len(tree.parent) > 1:
         logs = np.empty(len(held.sites.place))
         fit = update_columns(family, work.partials, prior, logs, random)
-        log_posterior += -_STEP * work.sketch.totals[root_of(tree), 1] if prior.scheme & MIXED else fit
+        log_posterior += -STEP * work.sketch.totals[root_of(tree), STEPS] if prior.scheme & MIXED else fit
         update_traits(family, work.partials, prior, logs, random)
     return log_posterior
 
@@ -148,13 +165,12 @@ def move_tree(family: Family, work: Workspace, prior: Prior, random: Generator) 
     for node in range(len(history.species), len(tree.parent)):  # `tour` needs a random order
         if random.random() < 0.5:
             tree.children[node, 0], tree.children[node, 1] = tree.children[node, 1], tree.children[node, 0]
-    reset_partials(work.partials, family.sites, tree)
     update_lengths(family, work.partials, prior, random)
 
     family.logs[LIKELIHOOD] = log_likelihood_at(
         work.partials, family.sites, family.spectrum, tree, root_of(tree)
     )
-    family.logs[PRIOR] = fill_tables(history, work.tables, prior)
+    family.logs[PRIOR] = shift_class(history, work.tables, prior, random)
     guide = _guide(family, work, prior)
     update_sketch(guide, tree, work.journal.changed, list_subtree(tree, root_of(tree), work.journal.changed))
     tour(family, work, guide, prior, random)

@@ -7,21 +7,19 @@ from numpy.random import Generator
 
 from reconcile.arrays import Floats
 from reconcile.compiled import inline, kernel
-from reconcile.family.generators import positions_of
 from reconcile.family.state import Family
 from reconcile.family.substitution import lone_log_likelihood
 from reconcile.history.prior import Prior
 from reconcile.model.draws import accept, choose
 from reconcile.model.parameters import GAMMA, MIXED
-from reconcile.model.substitution import CATEGORIES
+from reconcile.model.substitution import CATEGORIES, positions_of
 from reconcile.sequences.likelihood import Partials, log_likelihood_at, whole_log_likelihood
-from reconcile.sequences.pruning import joined_site
+from reconcile.sequences.pruning import LOG_2, joined_log, joined_site
 from reconcile.sequences.sites import regroup
 from reconcile.sequences.spectrum import FREQUENCIES, GENERATOR
 from reconcile.trees.gene import root_of
 
 _HALVINGS = 0.5 ** np.arange(256.0)
-_LOG_2 = math.log(2.0)
 _CATEGORY_SWEEPS = 0.5  # the share of a mixture's sweeps that redraw the rate categories
 
 
@@ -32,7 +30,7 @@ def update_columns(
     """Leave in `logs` each column's log likelihood in its new state, and return the alignment's
     summed over categories, which a mixture does not need."""
     if prior.scheme & MIXED and random.random() > _CATEGORY_SWEEPS:
-        _weigh_columns(family, partials, logs)
+        weigh_columns(family, partials, logs)
         fit = 0.0
     else:
         fit = redraw_categories(family, partials, CATEGORIES if prior.scheme & GAMMA else 1, logs, random)
@@ -74,8 +72,8 @@ def redraw_categories(
             weights[category] *= _HALVINGS[int(min(peak - exponents[column, category], len(_HALVINGS) - 1))]
             total += weights[category]
         chosen = sites.category[sites.place[column]] = choose(weights, categories, random)
-        logs[column] = math.log(weights[chosen]) + peak * _LOG_2
-        summed += peak * _LOG_2
+        logs[column] = math.log(weights[chosen]) + peak * LOG_2
+        summed += peak * LOG_2
         product *= total / categories
         if not 1e-200 < product < 1e200:
             summed, product = summed + math.log(product), 1.0
@@ -83,22 +81,16 @@ def redraw_categories(
 
 
 @kernel
-def _weigh_columns(family: Family, partials: Partials, logs: Floats) -> None:
+def weigh_columns(family: Family, partials: Partials, logs: Floats) -> None:
     """Write each column's log likelihood to `logs`."""
     tree = family.history.tree
     log_likelihood_at(partials, family.sites, family.spectrum, tree, root_of(tree))
     for column in range(len(logs)):
-        logs[column] = _joined_log(family, partials, column + 0)
-
-
-@inline
-def _joined_log(family: Family, partials: Partials, column: int) -> float:
-    factor, exponent = joined_site(partials.buffers, family.sites.place[column] + 0)
-    return math.log(factor) + exponent * _LOG_2
+        logs[column] = joined_log(partials.buffers, family.sites.place[column] + 0)
 
 
 @kernel
-def _appeals(family: Family) -> Floats:
+def profile_appeals(family: Family) -> Floats:
     """[(once, twice or more), state, profile]: the factors of a guess at a profile's chance, from the
     residues that a column has. Each is about the rate at which its amino acid arrives."""
     basis, states = family.spectrum.basis, family.sites.states
@@ -113,7 +105,7 @@ def _appeals(family: Family) -> Floats:
 
 
 @inline
-def _guess(family: Family, appeals: Floats, weight: Floats, column: int, guesses: Floats) -> None:
+def guess_profile(family: Family, appeals: Floats, weight: Floats, column: int, guesses: Floats) -> None:
     for profile in range(len(weight)):
         guesses[profile] = weight[profile]
     for times in range(2):
@@ -134,11 +126,11 @@ def _redraw_profiles(
     family: Family, partials: Partials, weight: Floats, logs: Floats, random: Generator
 ) -> None:
     """Propose a profile for every column, and test them all in one pass. `logs` is kept up to date."""
-    sites, appeals, guesses = family.sites, _appeals(family), np.empty(len(weight))
+    sites, appeals, guesses = family.sites, profile_appeals(family), np.empty(len(weight))
     before, odds = np.empty(len(sites.place), np.int32), np.empty(len(sites.place))
     changed = 0
     for column in range(len(before)):
-        _guess(family, appeals, weight, column + 0, guesses)
+        guess_profile(family, appeals, weight, column + 0, guesses)
         old, new = sites.part[column] + 0, choose(guesses, len(weight), random)
         # A weight can underflow to 0 under a column, which then leaves.
         stay = weight[old] / guesses[old] if weight[old] > 0.0 else 1e-300
@@ -149,7 +141,7 @@ def _redraw_profiles(
         whole_log_likelihood(partials, sites, family.spectrum, family.history.tree, 1.0)
         for column in range(len(before)):
             if sites.part[column] != before[column]:
-                proposed = _joined_log(family, partials, column + 0)
+                proposed = joined_log(partials.buffers, family.sites.place[column] + 0)
                 if accept(proposed - logs[column] + math.log(odds[column]), random):
                     logs[column] = proposed
                 else:

@@ -16,7 +16,7 @@ class Chain(Protocol):
         """Update everything once, with a number of proposals that is fixed beforehand."""
 
     def refresh(self, prior: Prior, random: Generator) -> None:
-        """Redraw only what is cheap: the rate class, the pace and the reconciliation."""
+        """Redraw the rate class, the pace and the reconciliation, and what else costs no more."""
 
     def count(self, prior: Prior, statistics: Statistics, random: Generator) -> None:
         """Add the state that the last sweep or refresh left to `statistics`."""

@@ -3,20 +3,14 @@
 import numpy as np
 
 from reconcile.arrays import Floats
-from reconcile.compiled import inline, kernel
+from reconcile.compiled import kernel
 from reconcile.family.state import Family, Held
 from reconcile.history.prior import Prior
-from reconcile.model.parameters import COUNTED, PROTEIN_TRAITS, TRAITS
-from reconcile.model.substitution import CATEGORIES, category_rates, nucleotide_model
+from reconcile.model.parameters import COUNTED, PROTEIN_TRAITS
+from reconcile.model.substitution import CATEGORIES, category_rates, nucleotide_model, positions_of
 from reconcile.sequences.spectrum import BASIS_ROWS, EIGENVALUES, FREQUENCIES, GENERATOR, Spectrum, decompose
 
 _SLOWEST = 1e-9  # a lower rate changes nothing, but would bring slow denormal numbers
-
-
-@inline
-def positions_of(traits: Floats) -> int:
-    """How many codon positions have traits of their own."""
-    return 3 if len(traits) == TRAITS else 1
 
 
 @kernel

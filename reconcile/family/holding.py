@@ -15,7 +15,7 @@ from reconcile.model.parameters import (
     PROTEIN_TRAITS,
     TRAITS,
 )
-from reconcile.model.substitution import counted_frequencies
+from reconcile.model.substitution import counted_frequencies, positions_of
 from reconcile.sequences.parsimony import gene_sets
 from reconcile.sequences.sites import coding_positions, count_letters, lay_out, telling_columns
 from reconcile.trees.gene import empty_tree
@@ -29,9 +29,9 @@ def hold(alignment: Alignment, prior: Prior, ranked: bool) -> Held:
     if positions is None:
         positions = np.zeros(residues.shape[1], np.int32)
     kept = telling_columns(residues, states)
-    letters = count_letters(residues, states, positions, 3 if count == TRAITS else 1, kept)
-
     traits = prior.trait_mean[:count].copy()
+    letters = count_letters(residues, states, positions, positions_of(traits), kept)
+
     if states == 20:
         part, parts = np.full(len(kept), prior.profile_weight.argmax(), np.int32), len(prior.profile_weight)
     else:
@@ -43,7 +43,8 @@ def hold(alignment: Alignment, prior: Prior, ranked: bool) -> Held:
         traits[LOG_POSITION_RATES:] = changes[1:] - changes[0]
     labels = np.array([0, len(prior.events) // 2], np.int32)
     species = np.array(alignment.species, np.int32)
-    history = History(empty_tree(genes), species, np.zeros(2 * genes - 1, np.int32), labels, traits, ranked)
+    nodes = np.zeros((2, 2 * genes - 1), np.int32)
+    history = History(empty_tree(genes), species, nodes[0], nodes[1], labels, traits, ranked)
     columns = residues[:, kept]
     return Held(history, lay_out(columns, states, part, parts), letters, gene_sets(columns, states))
 

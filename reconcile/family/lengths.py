@@ -8,7 +8,7 @@ from reconcile.compiled import inline, lean
 from reconcile.family.state import Family, History
 from reconcile.history.edges import edge_ratio, measure
 from reconcile.history.prior import Prior
-from reconcile.model.clock import clock_span
+from reconcile.model.clock import SPANS, clock_span
 from reconcile.model.draws import accept, jump
 from reconcile.model.parameters import LOG_PACE
 from reconcile.sequences.likelihood import Partials, falling_slot, raise_message, side_above, side_below
@@ -21,9 +21,9 @@ _TRIES = 3
 
 @inline
 def ends_of(history: History, prior: Prior, node: int) -> tuple[int, int, int]:
-    """An edge's lower position, its span, and the event above it."""
+    """An edge's foot, its span, and the event above it."""
     upper, lower = history.position[history.tree.parent[node]] + 0, history.position[node] + 0
-    return lower, clock_span(prior.species, upper, lower), upper & 1
+    return history.feet[node] + 0, clock_span(prior.species, upper, lower), upper & 1
 
 
 @inline
@@ -64,7 +64,9 @@ def _update_open_edge(family: Family, partials: Partials, prior: Prior, node: in
     evidence = slowness / prior.free_length  # in sites
     for block in range(used_blocks(family.sites)):
         evidence += 0.0 if buffers.edge_blank[block, 1] else 0.8 * LANES
-    clock_evidence = -prior.clock[ends[0], ends[1], 2] * slowness * prior.clock_weight
+    clock_evidence = (
+        -prior.clock[ends[0], ends[1], 2] * slowness * prior.clock_weight if ends[1] < SPANS else 0.0
+    )
 
     root, current = math.sqrt(history.tree.length[node]), -math.inf
     for attempt in range(1 + _TRIES):

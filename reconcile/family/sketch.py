@@ -19,6 +19,8 @@ from reconcile.sequences.vectors import aligned_rows
 from reconcile.trees.edits import Journal, list_changed
 from reconcile.trees.gene import GeneTree, children_of, list_subtree, parent_of, root_of, sister_of
 
+STEP = 2.0  # about the log likelihood that one more substitution costs
+EVENTS, STEPS = 0, 1  # the columns of `Sketch.totals`
 SLACK = 1.2  # handicaps the present tree's score, so that somewhat worse trees get a hearing
 
 
@@ -206,7 +208,7 @@ def score_roots(guide: Guide, tree: GeneTree, top: int, taste: Taste) -> int:
 @inline
 def score_tree(guide: Guide, tree: GeneTree, taste: Taste) -> float:
     totals = guide.sketch.totals
-    return taste.prior * totals[root_of(tree), 0] - taste.step * totals[root_of(tree), 1]
+    return taste.prior * totals[root_of(tree), EVENTS] - taste.step * totals[root_of(tree), STEPS]
 
 
 @lean

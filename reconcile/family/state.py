@@ -26,6 +26,7 @@ class History(NamedTuple):
     tree: GeneTree
     species: Indices  # [gene]
     position: Indices  # [node]
+    feet: Indices  # [node] see `reconcile.model.clock`
     labels: Indices
     traits: Floats
     ranked: bool  # see `Setting`
@@ -64,7 +65,7 @@ def setting_of(history: History) -> Setting:
 
 
 def room_for(family: Held | Family) -> tuple[int, ...]:
-    nodes, blocks = len(family.history.position), family.sites.blank.shape[1]
+    nodes, blocks = len(family.history.position), family.sites.present.shape[1]
     rows = blocks * (family.sites.states + 1)
     set_rows = family.gene_sets.shape[1] * family.sites.states
     return nodes, slots_for(nodes) * blocks, slots_for(nodes) * rows, rows, sets_for(nodes) * set_rows

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from reconcile.arrays import Floats
 from reconcile.compiled import inline, kernel
-from reconcile.family.generators import follow_traits, positions_of
+from reconcile.family.generators import follow_traits
 from reconcile.family.lengths import trait_log_density
 from reconcile.family.state import Family
 from reconcile.history.prior import Prior
@@ -21,7 +21,7 @@ from reconcile.model.parameters import (
     NUCLEOTIDE_TRAITS,
     POSITION_TRAITS,
 )
-from reconcile.model.substitution import is_free
+from reconcile.model.substitution import is_free, positions_of
 from reconcile.sequences.likelihood import Partials, whole_log_likelihood
 from reconcile.sequences.spectrum import FREQUENCIES
 

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from reconcile.arrays import Counts, Floats
 from reconcile.compiled import inline, kernel, lean
 from reconcile.genome.draws import accept, update_line, update_spread
-from reconcile.model.clock import SPANS, edge_gamma
+from reconcile.model.clock import SPANS, edge_gamma, position_of
 from reconcile.model.hyperparameters import PIN_SD, UNIT_LENGTH, Clock, Hyperpriors, log_durations
 from reconcile.model.statistics import FIXED_POINT, Statistics
 from reconcile.trees.species import SpeciesTree
@@ -20,7 +20,7 @@ _FLAT = (0.0, math.inf)  # the pin, and no prior of its own, holds the mean log 
 class Edges(NamedTuple):
     """The pairs of end points that have edges on the clock."""
 
-    ends: Counts  # [pair] lower position * SPANS + span
+    ends: Counts  # [pair] foot * SPANS + span
     sums: Floats  # [pair, (count, Σ x, Σ log x)]
 
 
@@ -117,7 +117,7 @@ def _sweep_lengths(
     current, proposed = np.empty(len(edges.ends)), np.empty(len(edges.ends))
     for pair in range(len(edges.ends)):
         current[pair] = _log_likelihood(species, edges, lengths, shape, pair)
-        lower, span = edges.ends[pair] // SPANS, edges.ends[pair] % SPANS
+        lower, span = position_of(edges.ends[pair] // SPANS), edges.ends[pair] % SPANS
         branch, crossed = lower >> 1, (span + 2 - (lower & 1)) // 2
         for _ in range(crossed):
             links[used, 0], links[used, 1] = pair, first[branch]

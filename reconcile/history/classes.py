@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from reconcile.arrays import Counts
+from reconcile.arrays import Counts, Floats
 from reconcile.compiled import kernel, lean
 from reconcile.history.prior import LOG_DUPLICATION, LOG_ENTRY, LOG_EXTINCTION, Prior
 from reconcile.model.draws import choose, exponentiate
@@ -12,8 +12,8 @@ from reconcile.model.statistics import Statistics
 
 
 @kernel
-def draw_class(prior: Prior, counts: Counts, random: Generator) -> int:
-    """An exact draw given the reconciliation whose events are `counts`."""
+def weigh_classes(prior: Prior, counts: Counts) -> Floats:
+    """Their exact chances, given the reconciliation whose events are `counts`."""
     classes = len(prior.class_log_weight)
     weights = np.empty(classes)
     for rate_class in range(classes):
@@ -27,7 +27,17 @@ def draw_class(prior: Prior, counts: Counts, random: Generator) -> int:
             )
         weights[rate_class] = log_weight
     exponentiate(weights, weights, classes)
-    return choose(weights, classes, random)
+    total = 0.0
+    for rate_class in range(classes):
+        total += weights[rate_class]
+    for rate_class in range(classes):
+        weights[rate_class] /= total
+    return weights
+
+
+@kernel
+def draw_class(prior: Prior, counts: Counts, random: Generator) -> int:
+    return choose(weigh_classes(prior, counts), len(prior.class_log_weight), random)
 
 
 @lean

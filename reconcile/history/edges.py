@@ -31,29 +31,29 @@ def without_burst(length: Length) -> Length:
 
 
 @inline
-def clock_term(prior: Prior, lower: int, span: int, length: Length) -> float:
+def clock_term(prior: Prior, foot: int, span: int, length: Length) -> float:
     """The clock's part of `steady_ratio`."""
-    if prior.clock_weight == 0.0 or span == 0 or span >= SPANS:
+    if prior.clock_weight == 0.0 or span >= SPANS:
         return 0.0
     law = prior.clock
-    exponent = law[lower, span, 0] + law[lower, span, 1] * length.log + law[lower, span, 2] * length.value
+    exponent = law[foot, span, 0] + law[foot, span, 1] * length.log + law[foot, span, 2] * length.value
     return math.exp(min(exponent, _LARGEST_LOG)) if exponent > -25.0 else 0.0
 
 
 @inline
-def steady_ratio(prior: Prior, lower: int, span: int, length: Length) -> float:
+def steady_ratio(prior: Prior, foot: int, span: int, length: Length) -> float:
     """Of an edge that is no burst."""
-    return 1.0 - prior.clock_weight + clock_term(prior, lower, span, length) if 0 < span < SPANS else 1.0
+    return 1.0 - prior.clock_weight + clock_term(prior, foot, span, length) if span < SPANS else 1.0
 
 
 @inline
-def burst_term(prior: Prior, lower: int, span: int, event: int, length: Length) -> float:
+def burst_term(prior: Prior, foot: int, span: int, event: int, length: Length) -> float:
     """A burst's part of `edge_ratio`."""
-    return prior.burst_share[event] * length.burst * steady_ratio(prior, lower, span, without_burst(length))
+    return prior.burst_share[event] * length.burst * steady_ratio(prior, foot, span, without_burst(length))
 
 
 @inline
-def edge_ratio(prior: Prior, lower: int, span: int, event: int, length: Length) -> float:
+def edge_ratio(prior: Prior, foot: int, span: int, event: int, length: Length) -> float:
     """The `event` above the edge is 0 for a duplication and 1 for a speciation."""
-    steady = (1.0 - prior.burst_share[event]) * steady_ratio(prior, lower, span, length)
-    return steady + burst_term(prior, lower, span, event, length)
+    steady = (1.0 - prior.burst_share[event]) * steady_ratio(prior, foot, span, length)
+    return steady + burst_term(prior, foot, span, event, length)

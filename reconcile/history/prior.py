@@ -8,7 +8,7 @@ import numpy as np
 from reconcile.arrays import Floats, Singles
 from reconcile.compiled import kernel
 from reconcile.model.birth_death import branch_factors
-from reconcile.model.clock import SPANS, edge_gamma
+from reconcile.model.clock import FEET, SPANS, edge_gamma, position_of
 from reconcile.model.parameters import Parameters
 from reconcile.sequences.spectrum import profile_bases
 from reconcile.trees.species import SpeciesTree
@@ -27,7 +27,7 @@ class Prior(NamedTuple):
     species: SpeciesTree
     events: Floats  # [class, branch, column]
     class_log_weight: Floats  # [class] its weight over its chance to pass the filter
-    # [lower position, span, (a, b, c)]: at length x over pace, the clock's share of the density
+    # [foot, span, (a, b, c)]: at length x over pace, the clock's share of the density
     # is exp(a + b log x + c x) times the free law's density.
     clock: Floats
     clock_weight: float
@@ -91,14 +91,15 @@ def _event_table(species: SpeciesTree, parameters: Parameters) -> Floats:
 
 @kernel
 def _clock_table(species: SpeciesTree, parameters: Parameters) -> Floats:
-    table = np.zeros((2 * len(species.parent), SPANS, 3))
+    table = np.zeros((FEET * len(species.parent), SPANS, 3))
     if parameters.clock_weight == 0.0:
         return table
     log_weight = math.log(parameters.clock_weight * parameters.free_length)
-    for lower in range(len(table)):
-        for span in range(1, min(SPANS, 2 * species.depth[lower >> 1] + (lower & 1) + 1)):
-            shape, rate = edge_gamma(species, parameters.clock_length, parameters.clock_shape, lower, span)
-            table[lower, span, 0] = log_weight + shape * math.log(rate) - math.lgamma(shape)
-            table[lower, span, 1] = shape - 1.0
-            table[lower, span, 2] = 1.0 / parameters.free_length - rate
+    for foot in range(len(table)):
+        lower = position_of(foot)
+        for span in range(lower & 1, min(SPANS, 2 * species.depth[lower >> 1] + (lower & 1) + 1)):
+            shape, rate = edge_gamma(species, parameters.clock_length, parameters.clock_shape, foot, span)
+            table[foot, span, 0] = log_weight + shape * math.log(rate) - math.lgamma(shape)
+            table[foot, span, 1] = shape - 1.0
+            table[foot, span, 2] = 1.0 / parameters.free_length - rate
     return table

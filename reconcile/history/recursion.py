@@ -18,6 +18,7 @@ from reconcile.arrays import Floats, Indices
 from reconcile.compiled import inline, lean
 from reconcile.history.edges import Length, edge_ratio, measure
 from reconcile.history.prior import DUPLICATION, EXTINCTION, LOG_ARRIVAL, LOG_DESCENT, PASSAGE, Prior
+from reconcile.model.clock import foot_of
 from reconcile.trees.gene import GeneTree, children_of, root_of
 
 # The window: a table ends where weights fall below TOLERANCE of its total, or at these bounds.
@@ -96,13 +97,18 @@ def places_below(tables: Tables, edge: Edge, height: int) -> int:
 
 
 @inline
+def _foot(tables: Tables, row: int, place: int) -> int:
+    return foot_of(tables.position[row, place] + 0, tables.shape[row, FORCED] * (place == 1))
+
+
+@inline
 def place_weight(tables: Tables, prior: Prior, edge: Edge, height: int, place: int) -> float:
     """The weight of a child's subtree and edge, with the child at `place` and its parent at `height`."""
     mass = tables.mass[edge.row, place]
     if mass == 0.0:
         return 0.0
     span = height - max(2 * place - 1, 0)
-    return mass * edge_ratio(prior, tables.position[edge.row, place], span, ~height & 1, edge.length)
+    return mass * edge_ratio(prior, _foot(tables, edge.row, place), span, ~height & 1, edge.length)
 
 
 @inline
@@ -127,7 +133,9 @@ def lift(tables: Tables, prior: Prior, edge: Edge, level: int, child: int) -> tu
         tables.lifted[child, 0] = weight_below(tables, prior, edge, 2 * own_level + 1)
         count = 1
     if own_level + 1 < tables.shape[edge.row, PLACES]:
-        ratio = edge_ratio(prior, 0, 0, 0, edge.length)  # a span of 0, under a duplication
+        ratio = edge_ratio(
+            prior, _foot(tables, edge.row, own_level + 1), 0, 0, edge.length
+        )  # a span of 0, under a duplication
         for extra in range(tables.extent[edge.row, own_level]):
             tables.lifted[child, count] = tables.weight[edge.row, extra, own_level] * ratio
             count += 1

@@ -6,9 +6,11 @@ from typing import NamedTuple
 from reconcile.inputs.families import FamilySource
 from reconcile.inputs.study import Study
 
-_CHAINS = 2
-_SWEEPS, _SWEEPS_A_GENE, _MOST_SWEEPS = 180, 2.5, 1000  # of each chain of an alignment with no gaps
-_FEWEST_SWEEPS = 91  # at any effort
+CHAINS = 2
+FEWEST_SWEEPS = 91  # at any effort
+_CAPS = 1000, 10_000  # on the sweeps of a chain: for the costliest families, and for the cheapest
+_PATIENCE = 30.0  # the expected seconds of one chain's plain sweeps, at which it is capped
+_SWEEPS, _SWEEPS_A_GENE = 180, 2.5  # of each chain of an alignment with no gaps
 _TREE_SWEEPS = 200  # of a small family that is given as trees
 _SECONDS_A_GENE = 22e-6  # in a sweep, for the prior
 _SECONDS_A_CELL = {4: 0.015e-6, 20: 0.3e-6}  # and for the alignment: DNA, and protein with profiles
@@ -37,14 +39,20 @@ def sweep_seconds(family: FamilySource) -> float:
     return family.genes * _SECONDS_A_GENE + cells * _SECONDS_A_CELL[family.states]
 
 
+def sweep_cap(family: FamilySource) -> int:
+    """The most sweeps of a chain, at an effort of 1. It follows from size, and never from time."""
+    patient = 100 * int(0.01 * _PATIENCE / max(sweep_seconds(family), 1e-9)) if family.states else 0
+    return min(max(_CAPS[0], patient), _CAPS[1])
+
+
 def family_seconds(family: FamilySource, effort: float = 1.0) -> float:
     """CPU time until a family has converged, over its chains. Large or gappy families mix slowly."""
     if family.states:
         gaps = 1.0 - family.residues / max(family.genes * family.sites, 1)
-        sweeps = min((_SWEEPS + _SWEEPS_A_GENE * family.genes) * (1.0 + 4.0 * gaps), _MOST_SWEEPS)
+        sweeps = min((_SWEEPS + _SWEEPS_A_GENE * family.genes) * (1.0 + 4.0 * gaps), sweep_cap(family))
     else:
         sweeps = _ONE_TREE_SWEEPS if family.trees == 1 else _TREE_SWEEPS * (1.0 + family.genes / 50)
-    return _CHAINS * max(sweeps * effort, _FEWEST_SWEEPS) * sweep_seconds(family)
+    return CHAINS * max(sweeps * effort, FEWEST_SWEEPS) * sweep_seconds(family)
 
 
 def estimate(study: Study, ranks: int = 1) -> Estimate:

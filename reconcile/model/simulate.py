@@ -11,7 +11,7 @@ from reconcile.compiled import kernel
 from reconcile.errors import InputError
 from reconcile.inputs.study import Observed
 from reconcile.model.birth_death import branch_factors
-from reconcile.model.clock import BURST, clock_span, edge_gamma
+from reconcile.model.clock import BURST, SPANS, clock_span, edge_gamma, find_feet
 from reconcile.model.parameters import (
     LOG_PACE,
     NUCLEOTIDE_TRAITS,
@@ -145,13 +145,13 @@ def _edge_lengths(
     species: SpeciesTree, parameters: Parameters, parent: Indices, position: Indices, random: Generator
 ) -> Floats:
     """Each edge's length at a pace of 1."""
-    lengths = np.zeros(len(parent))
+    lengths, feet = np.zeros(len(parent)), np.empty(len(parent), np.int32)
+    find_feet(species, parent, position, feet)
     for node in range(len(parent) - 1):
-        lower = int(position[node]) + 0
-        span = clock_span(species, position[parent[node]] + 0, lower)
+        foot, span = feet[node] + 0, clock_span(species, position[parent[node]] + 0, position[node] + 0)
         shape, rate = 1.0, 1.0 / parameters.free_length
-        if span > 0 and random.random() < parameters.clock_weight:
-            shape, rate = edge_gamma(species, parameters.clock_length, parameters.clock_shape, lower, span)
+        if span < SPANS and random.random() < parameters.clock_weight:
+            shape, rate = edge_gamma(species, parameters.clock_length, parameters.clock_shape, foot, span)
         lengths[node] = max(random.standard_gamma(shape) / rate, 1e-30)
         if (
             parameters.clock_weight > 0.0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reconcile.arrays import Counts
-from reconcile.model.clock import SPANS
+from reconcile.model.clock import FEET, SPANS
 from reconcile.model.parameters import TRAITS
 
 FIXED_POINT = float(1 << 24)  # real sums are kept as integers, so their order cannot matter
@@ -25,7 +25,7 @@ class Statistics(NamedTuple):
     entries: Counts  # [class, branch] N: lineages that enter and are observed, founders included
     duplications: Counts  # [class, branch] D
     losses: Counts  # [class, branch] L: lineages that enter and vanish while their sister does not
-    clock_edges: Counts  # [lower position, span, (count, Σ x, Σ log x)] of edges on the clock
+    clock_edges: Counts  # [foot, span, (count, Σ x, Σ log x)] of edges on the clock
     free_edges: Counts  # [(could not, could) follow the clock, (count, Σ x)] of the other edges
     traits: Counts  # [trait, (count, Σ value, Σ value²)]
     bursts: Counts  # [(under a duplication, a speciation), (no, yes)] edges
@@ -39,7 +39,7 @@ class Statistics(NamedTuple):
             events,
             events,
             events,
-            (2 * branches, SPANS, 3),
+            (FEET * branches, SPANS, 3),
             (2, 2),
             (TRAITS, 3),
             (2, 2),

@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import gammainc, gammaincinv
 
 from reconcile.arrays import Flags, Floats, Indices, Masks
@@ -19,6 +20,7 @@ from reconcile.model.parameters import (
     LOG_EXCHANGEABILITIES,
     LOG_FREQUENCIES,
     LOG_GAMMA_SHAPE,
+    LOG_PACE,
     LOG_POSITION_RATES,
     ONE_RATIO,
     POSITION_TRAITS,
@@ -43,9 +45,15 @@ _LOG_RATES = _tabulate_log_rates()
 
 
 @inline
+def positions_of(traits: Floats) -> int:
+    """How many codon positions have traits of their own."""
+    return 3 if len(traits) == TRAITS else 1
+
+
+@inline
 def is_free(trait: int, scheme: int) -> bool:
     """Whether the model samples this trait. The others stay as they start, and tell the master nothing."""
-    if trait == 0 or trait >= LOG_POSITION_RATES:
+    if trait == LOG_PACE or trait >= LOG_POSITION_RATES:
         return True
     kind = 1 + (trait - 1) % POSITION_TRAITS
     if kind == LOG_GAMMA_SHAPE:
@@ -117,9 +125,14 @@ def rate_matrix(exchangeabilities: Floats, frequencies: Floats) -> Floats:
     return rates
 
 
+def state_counts(residues: Masks, states: int) -> NDArray:
+    """[state, column]: the unambiguous residues."""
+    return np.array([np.count_nonzero(residues == 1 << state, axis=0) for state in range(states)])
+
+
 def counted_frequencies(residues: Masks, states: int) -> Floats:
     """The shares of the unambiguous residues. One that is absent gets a share too small to matter."""
-    counts = np.array([np.count_nonzero(residues == 1 << state) for state in range(states)], float)
+    counts = state_counts(residues, states).sum(axis=1)
     counts = np.maximum(counts, 1e-4 * max(counts.sum(), 1.0))
     return counts / counts.sum()
 
@@ -148,5 +161,5 @@ def part_models(traits: Floats, parameters: Parameters) -> list[PartModel]:
         return [PartModel(parameters.exchangeabilities, profile, rates) for profile in parameters.profiles]
     return [
         PartModel(*nucleotide_model(traits, scheme, position), category_rates(traits, scheme, position))
-        for position in range(3 if len(traits) == TRAITS else 1)
+        for position in range(positions_of(traits))
     ]

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from reconcile.family.alignment_chain import AlignmentChain
+from reconcile.family.leaps.plan import plan_leaps
 from reconcile.family.start import start_chain
 from reconcile.history.prior import Prior
 from reconcile.inputs.families import Alignment, FamilySource, TreeSample
@@ -50,14 +52,27 @@ class FamilyRun:
             self.walks[number] = Walk(data.name, number, chain)
             self.walks[number].seconds = time.thread_time() - began
 
+    def review(self, prior: Prior) -> None:
+        """Let both chains leap, until the next review, among the trees that they have seen."""
+        chains = [
+            walk.chain for _, walk in sorted(self.walks.items()) if isinstance(walk.chain, AlignmentChain)
+        ]
+        if chains:
+            kept = np.concatenate([self.walks[number].kept() for number in range(schedule.CHAINS)])
+            sweeps = self.sweeps - schedule.CHAINS * schedule.burn_in(self.walks[0].sweeps)
+            leaping = plan_leaps(chains[0].held, prior, kept, sweeps)
+            for chain in chains:
+                chain.leaping = leaping
+
     def check(self, drawn_rounds: Sequence[int], effort: float) -> FamilyPosterior | None:
         """The posterior if the family is done, converged or not. Otherwise set the next check."""
         walks = [self.walks[number] for number in range(schedule.CHAINS)]
         sweeps = walks[0].sweeps
-        self.check_at = schedule.next_check(sweeps, effort)
+        most = schedule.most_sweeps(self.source, effort)
+        self.check_at = schedule.next_check(sweeps, most)
         if not all(walk.covers(drawn_rounds) for walk in walks):
             return None
-        capped = sweeps >= schedule.most_sweeps(effort)
+        capped = sweeps >= most
         first = schedule.burn_in(sweeps)
         traces = judge_traces(
             np.array([walk.log_posterior[first:] for walk in walks]),

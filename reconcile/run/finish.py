@@ -66,11 +66,13 @@ class _Finish:
 
         total, left = sum(self.costs.values()), len(waiting)
         done = total - sum(self.costs[place] for place in waiting)
-        most_sweeps = schedule.CHAINS * schedule.most_sweeps(settings.effort)
         credit: dict[int, float] = {}  # for families under way, as if each would run to the cap
         for task, outcome in self.team.work(finish_ranks.run_leg, self.queue, self._leg):
             finished = self._take(task, outcome)
             left -= finished
+            most_sweeps = schedule.CHAINS * schedule.most_sweeps(
+                self.study.families[task.place], settings.effort
+            )
             before = credit.get(task.place, 0.0)
             credit[task.place] = 1.0 if finished else max(before, min(outcome.sweeps / most_sweeps, 1.0))
             done += (credit[task.place] - before) * self.costs[task.place]

@@ -16,6 +16,7 @@ from reconcile.inputs.families import FamilySource
 from reconcile.model.mixture import Histories
 from reconcile.model.parameters import Parameters
 from reconcile.model.statistics import Statistics
+from reconcile.run import schedule
 from reconcile.run.family import FamilyRun, blaming
 from reconcile.run.streams import Stream
 from reconcile.store.writer import pack, unpack
@@ -83,6 +84,8 @@ def _step(share: _Share, chain: int, round_: int, refresh: int, parameters: Para
     for family in share.families.values():
         walk = family.walks[chain]
         with blaming(family.source):
+            if not chain and not refresh and schedule.is_review(walk.sweeps):
+                family.review(prior)
             if not refresh:
                 walk.sweep(prior, round_, share.stream, share.effort)
             began = time.thread_time()

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from statistics import median_high
 
+from reconcile.inputs.cost import sweep_cap
 from reconcile.inputs.families import FamilySource
 
 CHAINS = 2
@@ -18,15 +19,15 @@ MOST_KEPT_NODES = 5_000_000  # bounds a giant's memory at a high effort
 REFRESHES = 2  # rounds of classes and reconciliations after each sweep of the joint phase
 TREE_REFRESHES = 1  # for families of trees, whose refresh is a whole sweep
 ROUNDS_PER_CHECK = 10
-MOST_ROUNDS = 400  # times the effort
+MOST_ROUNDS = 600  # times the effort
 JOINT_FAMILIES = 1000
 JOINT_GENES = 50_000
 # Trees are so quick to finish that the joint phase would be most of the run: it takes a share of them.
 JOINT_TREE_SHARE, FEWEST_JOINT_TREES = 0.125, 200
 GIANT = 250  # genes, in a study of up to 60 species
 
+FIRST_REVIEW = 60
 CHECK_GROWTH = 1.25
-MOST_SWEEPS = 1000  # of each chain, times the effort
 
 SHORTEST = WARMUP + DRAWS + 1  # the fewest sweeps that give every stored draw a sample
 _LEAP = 20  # through the draws; shares no factor with their periods
@@ -62,14 +63,22 @@ def most_rounds(effort: float) -> int:
     return max(SHORTEST, round(MOST_ROUNDS * effort))
 
 
-def most_sweeps(effort: float) -> int:
-    return max(SHORTEST, round(MOST_SWEEPS * effort))
+def most_sweeps(family: FamilySource, effort: float) -> int:
+    return max(SHORTEST, round(sweep_cap(family) * effort))
 
 
-def next_check(sweeps: int, effort: float) -> int:
+def next_check(sweeps: int, most: int) -> int:
     """Checks grow apart, so they cost little and give a family few chances to pass by luck."""
     grown = max(SHORTEST, math.ceil(CHECK_GROWTH * sweeps))
-    return min(grown, most_sweeps(effort)) if sweeps < most_sweeps(effort) else sweeps + DRAWS + 1
+    return min(grown, most) if sweeps < most else sweeps + DRAWS + 1
+
+
+def is_review(rounds: int) -> bool:
+    """Whether families plan their leaps anew after so many rounds. In the finish they do at each check."""
+    review = FIRST_REVIEW
+    while review < rounds:
+        review += review // 2
+    return review == rounds
 
 
 def giant_size(species: int) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from reconcile.family.alignment_chain import AlignmentChain
 from reconcile.family.chain import Chain
 from reconcile.family.graph_chain import GraphChain
 from reconcile.history.prior import Prior
@@ -85,6 +86,8 @@ class Walk:
         """Drop all but the little that a run at a larger effort builds on."""
         self._thin(schedule.stride_for(self.sweeps - schedule.burn_in(self.sweeps), _FEWEST_KEPT))
         self._samples["under"] = UNTIED
+        if isinstance(self.chain, AlignmentChain):
+            self.chain.leaping = None
         for field in ("length", "position", "traits"):
             self._samples[field] = 0
 

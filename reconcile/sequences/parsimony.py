@@ -9,6 +9,7 @@ import numpy as np
 
 from reconcile.arrays import Masks, Singles
 from reconcile.compiled import inline, lean
+from reconcile.model.substitution import state_counts
 from reconcile.sequences.vectors import LANES, Rows, load, store, union, unset_bits, without
 
 _WORD = 32 * LANES
@@ -22,10 +23,7 @@ class Sets(NamedTuple):
 
 def gene_sets(residues: Masks, states: int) -> Masks:
     """Each gene's set, then the set that allows every state, as [set, word, state, lane]."""
-    seen_twice = np.zeros(residues.shape[1], int)
-    for state in range(states):
-        seen_twice += (residues == 1 << state).sum(axis=0) > 1
-    informative = residues[:, seen_twice > 1]
+    informative = residues[:, (state_counts(residues, states) > 1).sum(axis=0) > 1]
     words = max(1, -(-informative.shape[1] // _WORD))
     padded = np.full((len(residues) + 1, words * _WORD), (1 << states) - 1, np.uint32)
     padded[:-1, : informative.shape[1]] = informative

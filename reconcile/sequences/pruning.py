@@ -21,10 +21,12 @@ from reconcile.sequences.vectors import (
     at_least,
     exponent,
     filled,
+    has_bit,
     inverse_power,
     lane_product,
     lane_sum,
     load,
+    lowest_bit,
     pick,
     store,
     total,
@@ -36,7 +38,7 @@ Side = tuple[int, int]
 GENE = -1
 SILENT = 0  # the slot of a message that says nothing. Its first block stands in for every blank one.
 _FLOOR = 1e-14  # keeps rounding errors positive, and products clear of denormal numbers
-_LOG_2 = math.log(2.0)
+LOG_2 = math.log(2.0)
 
 
 class Buffers(NamedTuple):
@@ -53,7 +55,7 @@ def silence(buffers: Buffers, sites: Sites) -> None:
     """Set up the `SILENT` slot for this alignment."""
     for row in range(sites.states + 1):
         store(buffers.messages, row, filled(1.0 if row < sites.states else 0.0))
-    for block in range(sites.blank.shape[1]):
+    for block in range(sites.present.shape[1]):
         buffers.blank[block] = True
 
 
@@ -70,9 +72,9 @@ def _set_factors(factors: Singles, decay: Singles, length: float) -> None:
 
 @inline
 def _is_blank(buffers: Buffers, sites: Sites, side: Side, block: int) -> bool:
-    blocks = sites.blank.shape[1]
+    blocks = sites.present.shape[1]
     if side[0] == GENE:
-        return sites.blank[side[1], block]
+        return sites.present[side[1], block] == 0
     return buffers.blank[side[0] * blocks + block] & buffers.blank[side[1] * blocks + block]
 
 
@@ -86,7 +88,7 @@ def _message(states: int, buffers: Buffers, blocks: int, slot: int, block: int) 
 @inline
 def _partial(states: int, buffers: Buffers, sites: Sites, side: Side, block: int) -> tuple[Rows, Rows]:
     """The likelihood of a side given each state at its node, rescaled, and the exponents."""
-    blocks = sites.blank.shape[1]
+    blocks = sites.present.shape[1]
     if side[0] == GENE:
         return unpack(load(sites.residues, side[1] * blocks + block, 1), states), filled(0.0)
     first, first_exponent = _message(states, buffers, blocks, side[0], block)
@@ -94,6 +96,25 @@ def _partial(states: int, buffers: Buffers, sites: Sites, side: Side, block: int
     partial = first * second
     size = total(partial)
     return partial * inverse_power(size), first_exponent + second_exponent + exponent(size)
+
+
+@inline
+def _project(
+    states: int, modes: int, sites: Sites, basis: Singles, side: Side, block: int, partial: Rows
+) -> Rows:
+    """A gene's block seldom has half of the amino acids, and its gaps project to nothing."""
+    if states == 4 or side[0] != GENE:
+        return transform(basis[PROJECT], partial, modes)
+    masks = load(sites.residues, side[1] * sites.present.shape[1] + block, 1)
+    projected, left = transform(basis[PROJECT], filled(0.0), modes), sites.present[side[1], block] + 0
+    while left:
+        state = lowest_bit(left)
+        held = has_bit(masks, 1 << state, (1 << states) - 1)
+        projected, left = (
+            projected + transform(basis[PROJECT, state * modes :], held, modes),
+            left & (left - 1),
+        )
+    return projected
 
 
 @inline
@@ -130,7 +151,7 @@ def _cross(
     length: float,
     slot: int,
 ) -> None:
-    blocks = sites.blank.shape[1]
+    blocks = sites.present.shape[1]
     for run in range(_count_runs(sites)):
         part, first, end = _run(sites, run)
         basis = spectrum.basis[part]
@@ -142,8 +163,8 @@ def _cross(
             if not blank:
                 partial, exponents = _partial(states, buffers, sites, side, block)
                 store(buffers.messages, place * (states + 1) + states, exponents)
-                factors = pick(buffers.factors, load(sites.category, block, 1), modes)
-                change = transform(basis[PROJECT], partial, modes) * factors
+                projected = _project(states, modes, sites, basis, side, block, partial)
+                change = projected * pick(buffers.factors, load(sites.category, block, 1), modes)
                 _send(states, buffers, basis, partial, change, place * (states + 1))
 
 
@@ -158,7 +179,7 @@ def cross(buffers: Buffers, sites: Sites, spectrum: Spectrum, side: Side, length
 
 @lean
 def _join(states: int, buffers: Buffers, sites: Sites, spectrum: Spectrum, side: Side, slot: int) -> float:
-    blocks, log_likelihood = sites.blank.shape[1], 0.0
+    blocks, log_likelihood = sites.present.shape[1], 0.0
     for run in range(_count_runs(sites)):
         part, first, end = _run(sites, run)
         product, exponents = filled(1.0), filled(0.0)
@@ -171,7 +192,7 @@ def _join(states: int, buffers: Buffers, sites: Sites, spectrum: Spectrum, side:
             product = product * likelihood
             exponents = exponents + near + far + exponent(product)
             product = product * inverse_power(product)
-        buffers.part_logs[part] = math.log(lane_product(product)) + _LOG_2 * lane_sum(exponents)
+        buffers.part_logs[part] = math.log(lane_product(product)) + LOG_2 * lane_sum(exponents)
         log_likelihood += buffers.part_logs[part]
     return log_likelihood
 
@@ -192,9 +213,15 @@ def joined_site(buffers: Buffers, site: int) -> tuple[float, float]:
 
 
 @inline
+def joined_log(buffers: Buffers, site: int) -> float:
+    factor, power = joined_site(buffers, site)
+    return math.log(factor) + power * LOG_2
+
+
+@inline
 def message_at(buffers: Buffers, sites: Sites, slot: int, row: int, site: int) -> float:
     """One number of a message: a state's, or at the row past the states the exponent."""
-    place = slot * sites.blank.shape[1] + site // LANES
+    place = slot * sites.present.shape[1] + site // LANES
     start = 0 if buffers.blank[place] else place * (sites.states + 1)
     return buffers.messages[(start + row) * LANES + site % LANES]
 
@@ -216,7 +243,7 @@ def _open_edge(
             partial, exponents = _partial(states, buffers, sites, kept, block)
             store(buffers.edge, row, partial)
             store(buffers.edge, row + states, exponents)
-            store(buffers.edge, row + states + 1, transform(basis[PROJECT], partial, modes))
+            store(buffers.edge, row + states + 1, _project(states, modes, sites, basis, kept, block, partial))
             if not idle:
                 opposite, _ = _partial(states, buffers, sites, other, block)
                 overlap = transform(basis[FREQUENCIES], load(buffers.edge, row, states) * opposite, 1)
@@ -254,7 +281,7 @@ def _try_length(
                 product = product * at_least(likelihood, _FLOOR)
                 exponents = exponents + exponent(product)
                 product = product * inverse_power(product)
-    return math.log(lane_product(product)) + _LOG_2 * lane_sum(exponents)
+    return math.log(lane_product(product)) + LOG_2 * lane_sum(exponents)
 
 
 @inline
@@ -269,7 +296,7 @@ def try_length(buffers: Buffers, sites: Sites, spectrum: Spectrum, length: float
 def _close_edge(
     states: int, modes: int, buffers: Buffers, sites: Sites, spectrum: Spectrum, length: float, slot: int
 ) -> None:
-    blocks = sites.blank.shape[1]
+    blocks = sites.present.shape[1]
     for run in range(_count_runs(sites)):
         part, first, end = _run(sites, run)
         _set_factors(buffers.factors, spectrum.decay[part], length)

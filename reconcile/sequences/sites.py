@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from reconcile.arrays import Flags, Floats, Indices, Masks
+from reconcile.arrays import Floats, Indices, Masks
 from reconcile.compiled import kernel
-from reconcile.model.substitution import codon_positions, counted_frequencies
+from reconcile.model.substitution import codon_positions, counted_frequencies, state_counts
 from reconcile.sequences.vectors import LANES
 
 PART, FIRST, END = 0, 1, 2  # the columns of `Sites.runs`
@@ -20,7 +20,7 @@ class Sites(NamedTuple):
 
     states: int
     residues: Masks  # [gene, site]
-    blank: Flags  # [gene, block] holds nothing but gaps
+    present: Masks  # [gene, block] the states of all but its gaps
     category: Indices  # [site] its rate category: part of a chain's state
     place: Indices  # [column] its site
     part: Indices  # [column] its profile, which is part of a chain's state too, or its codon position
@@ -51,7 +51,7 @@ def coding_positions(residues: Masks) -> Indices | None:
     That holds under any genetic code. The third is the most variable, where the frame starts elsewhere.
     """
     positions = codon_positions(residues != 15)
-    counts = np.array([np.count_nonzero(residues == 1 << state, axis=0) for state in range(4)])
+    counts = state_counts(residues, 4)
     kinds = counts.argmax(axis=0) + 4 * (np.count_nonzero(counts, axis=0) > 1)
     table = np.bincount(8 * positions + kinds, counts.any(axis=0), 24).reshape(3, 8)
     expected = np.outer(table.sum(axis=1), table.sum(axis=0) + 1e-9) / max(table.sum(), 1.0)
@@ -71,7 +71,7 @@ def lay_out(residues: Masks, states: int, part: Indices, parts: int) -> Sites:
     sites = Sites(
         states,
         padded,
-        np.ones((genes, blocks), np.bool_),
+        np.zeros((genes, blocks), np.uint32),
         np.zeros(blocks * LANES, np.int32),
         np.arange(columns, dtype=np.int32),
         part.astype(np.int32),
@@ -79,6 +79,29 @@ def lay_out(residues: Masks, states: int, part: Indices, parts: int) -> Sites:
     )
     regroup(sites)
     return sites
+
+
+@kernel
+def select_columns(sites: Sites, columns: Indices, part: Indices, category: Indices) -> Sites:
+    """Some of the columns, or some several times, each in a part and a category."""
+    genes, parts = len(sites.residues), len(sites.runs) - 1
+    blocks = (len(columns) + (LANES - 1) * parts) // LANES + 1
+    chosen = Sites(
+        sites.states,
+        np.empty((genes, blocks * LANES), np.uint32),
+        np.empty((genes, blocks), np.uint32),
+        np.zeros(blocks * LANES, np.int32),
+        np.empty(len(columns), np.int32),
+        part,
+        np.zeros((parts + 1, 3), np.int32),
+    )
+    for column in range(len(columns)):
+        chosen.place[column], chosen.category[column] = column, category[column]
+    for gene in range(genes):
+        for column in range(len(columns)):
+            chosen.residues[gene, column] = sites.residues[gene, sites.place[columns[column]]]
+    regroup(chosen)
+    return chosen
 
 
 @kernel
@@ -112,15 +135,15 @@ def regroup(sites: Sites) -> None:
         for site in range(len(row)):
             held[site] = row[site]
         for block in range(blocks):
-            common = gap
+            present = 0
             for site in range(block * LANES, (block + 1) * LANES):
                 row[site] = held[source[site]]
-                common &= row[site]
-            sites.blank[gene, block] = common == gap
+                present |= 0 if row[site] == gap else row[site]
+            sites.present[gene, block] = present
 
 
 def count_letters(residues: Masks, states: int, position: Indices, positions: int, kept: Indices) -> Letters:
-    counts = np.array([np.count_nonzero(residues == 1 << state, axis=0) for state in range(states)])
+    counts = state_counts(residues, states)
     at_position = position == np.arange(positions)[:, None]
     laid_out = np.isin(np.arange(len(position)), kept)
     seen = (1 << np.arange(states)) @ np.array([counts[:, kept] > 0, counts[:, kept] > 1])

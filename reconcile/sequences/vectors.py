@@ -218,6 +218,26 @@ def unpack(_: Any, masks: Any, count: Any) -> Any:
 
 
 @_intrinsic
+def has_bit(_: Any, masks: Any, bit: Any, unless: Any) -> Any:
+    """1 where a lane has that `bit` and is not equal to `unless`, and 0 elsewhere."""
+
+    def emit(builder: Any, vectors: list[Any], *numbers: Any) -> list[Any]:
+        bits = builder.bitcast(vectors[0], _BITS)
+        bit, unless = (_splat(builder, builder.trunc(number, _INT)) for number in numbers)
+        kept = builder.select(builder.icmp_unsigned("==", bits, unless), _BITS(0), bits)
+        found = builder.icmp_unsigned("!=", builder.and_(kept, bit), _BITS(0))
+        return [builder.select(found, _FLOATS(1.0), _FLOATS(0.0))]
+
+    return _define(_Rows(1), (masks, bit, unless), emit)
+
+
+@_intrinsic
+def lowest_bit(_: Any, number: Any) -> Any:
+    """Its place, in a number that is not 0."""
+    return _define(types.intp, (number,), lambda builder, value: builder.cttz(value, ir.IntType(1)(1)))
+
+
+@_intrinsic
 def total(_: Any, rows: Any) -> Any:
     def emit(builder: Any, vectors: list[Any]) -> list[Any]:
         return [_pairwise(lambda left, right: builder.fadd(left, right, flags=_FUSE), vectors)]

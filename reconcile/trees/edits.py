@@ -51,6 +51,14 @@ def attach(tree: GeneTree, journal: Journal, parent: int, old: int, new: int, le
 
 
 @lean
+def hang(tree: GeneTree, journal: Journal, parent: int, side: int, child: int, length: float) -> None:
+    """Make `child` one of `parent`'s. The caller must hang whatever that displaces."""
+    _save(tree, journal, child, _SAVED + _EDITED)
+    _save(tree, journal, parent, _SAVED + _EDITED)
+    tree.parent[child], tree.length[child], tree.children[parent, side] = parent, length, child
+
+
+@lean
 def prune(tree: GeneTree, journal: Journal, node: int) -> int:
     """Take `node` and its parent out of the tree, and return the sister that takes the parent's place.
 

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from scipy import special
 
+from reconcile.family.leaps.atlas import build_atlas
+from reconcile.family.leaps.plan import Course, Leaping
 from reconcile.family.start import sample_topologies, start_chain
 from reconcile.history.prior import build_prior
 from reconcile.inputs.families import Alignment
@@ -67,10 +69,7 @@ def weighted_prior(parameters, alignment, topologies, draws, random):
         classes, positions, chances = map(np.array, zip(*histories, strict=True))
         free = (1.0, parameters.free_length)
         laws = [
-            [
-                slow.clock_law(SPECIES, parameters, row[above], row[node]) or free
-                for node, above in enumerate(parent[:-1])
-            ]
+            [slow.clock_law(SPECIES, parameters, parent, row, node) for node in range(len(parent) - 1)]
             for row in positions
         ]
         chosen = random.choice(len(chances), BATCHES * draws, p=chances / chances.sum())
@@ -90,21 +89,49 @@ def weighted_prior(parameters, alignment, topologies, draws, random):
     return np.hstack([weights, sums]) / weights.sum(axis=1).mean()
 
 
-def sampled(parameters, alignment, topologies, sweeps, random):
+def sweep(chain, prior, random):
+    chain.refresh(prior, random)
+    return chain.sweep(prior, random)[:2]
+
+
+def leaping_step(chain, prior, random):
+    """Mostly leaps, half of them with columns summed over, by an atlas of sweeps that were left behind."""
+    trees = [chain.sweep(prior, random).tree for _ in range(200)]
+    atlas = build_atlas(
+        np.array([tree.parent for tree in trees], np.int16), np.array([tree.length for tree in trees])
+    )
+    clades = np.flatnonzero(np.diff(atlas.first) < len(trees)).astype(np.int32)
+    columns, tries = np.arange(len(chain.held.sites.place)), np.arange(1.0, 1 + len(clades))
+    chain.leaping = Leaping(
+        atlas, [Course(columns < 0, 7, clades, tries), Course(columns != 1, 27, clades, tries)], 2
+    )
+
+    def step(chain, prior, random):
+        chain.sweep(prior, random)
+        for _ in range(3):
+            chain.leaping.leap(chain.held, prior, random)
+        return chain.tree(), chain.tree().position & 1
+
+    return step
+
+
+def sampled(parameters, alignment, topologies, sweeps, random, leaps):
     prior = build_prior(SPECIES, parameters)
     chain = start_chain(alignment, prior, random)
+    step = leaping_step(chain, prior, random) if leaps else sweep
     indicators = dict(zip(map(slow.clades, topologies), np.eye(len(topologies)), strict=True))
     rows = []
     for _ in range(100 + BATCHES * sweeps):
-        chain.refresh(prior, random)
-        tree, speciation, _ = chain.sweep(prior, random)
+        tree, speciation = step(chain, prior, random)
         parent = tree.parent.tolist()
         values = features(parent, speciation[None], tree.length[None], tree.traits[None], [tree.rate_class])
         rows.append(np.concatenate([indicators[slow.clades(parent)], values[0]]))
     return np.reshape(rows[100:], (BATCHES, sweeps, -1)).mean(axis=1)
 
 
-def check_against_enumeration(gene_species, columns, states, clock_weight, profiles, draws, sweeps):
+def check_against_enumeration(
+    gene_species, columns, states, clock_weight, profiles, draws, sweeps, leaps=False
+):
     random = np.random.default_rng(len(gene_species))
     parameters = slow.random_parameters(SPECIES, random, clock_weight=clock_weight)
     if profiles > 1:
@@ -124,7 +151,7 @@ def check_against_enumeration(gene_species, columns, states, clock_weight, profi
     exact = weighted_prior(parameters, alignment, topologies, draws, random)
     # A ratio's error is that of its numerator less its share of the denominator's.
     spread = exact - exact.mean(axis=0) * exact[:, : len(topologies)].sum(axis=1, keepdims=True)
-    chain = sampled(parameters, alignment, topologies, sweeps, random)
+    chain = sampled(parameters, alignment, topologies, sweeps, random, leaps)
     error = np.sqrt((spread.var(axis=0, ddof=1) + chain.var(axis=0, ddof=1)) / BATCHES)
     gaps = chain.mean(axis=0) - exact.mean(axis=0)
     scores = (gaps / np.maximum(error, 1e-6))[np.abs(exact.mean(axis=0)) * BATCHES * sweeps > 30]
@@ -147,10 +174,18 @@ def test_chain_gives_the_exact_posterior(case):
     check_against_enumeration(*case, draws=200 if len(case[0]) == 4 else 40, sweeps=600)
 
 
+@pytest.mark.parametrize("case", CASES[2:])
+def test_leaps_keep_the_exact_posterior(case):
+    check_against_enumeration(*case, draws=200 if len(case[0]) == 4 else 120, sweeps=300, leaps=True)
+
+
 @pytest.mark.validation
+@pytest.mark.parametrize("leaps", [False, True])
 @pytest.mark.parametrize("case", CASES)
-def test_chain_gives_the_exact_posterior_closely(case):
-    check_against_enumeration(*case, draws=2500 if len(case[0]) == 4 else 600, sweeps=8000)
+def test_chain_gives_the_exact_posterior_closely(case, leaps):
+    check_against_enumeration(
+        *case, draws=2500 if len(case[0]) == 4 else 600, sweeps=3000 if leaps else 8000, leaps=leaps
+    )
 
 
 @pytest.mark.parametrize(("gene_species", "columns"), [([0, 2], ["00", "01"]), ([0, 1, 0], ["001", "222"])])

@@ -17,6 +17,7 @@ from reconcile.family.reconciliation import fill_tables, reconcile
 from reconcile.family.state import LIKELIHOOD, PRIOR, borrow_workspace, room_for
 from reconcile.history.prior import build_prior
 from reconcile.inputs.study import Observed
+from reconcile.model.clock import find_feet
 from reconcile.model.parameters import CODONS, GAMMA, MIXED, ONE_RATIO
 from reconcile.model.sequences import simulate_alignment
 from reconcile.model.simulate import simulate_trees
@@ -53,6 +54,7 @@ def start_at(truth, alignment, prior, random):
     for mine, true in zip(history.tree, gene_tree(truth.parent, truth.length), strict=True):
         mine[:] = true
     history.position[:], history.traits[:] = truth.position, truth.traits
+    find_feet(prior.species, truth.parent, truth.position, history.feet)
     history.labels[:] = truth.origin, truth.rate_class
     family, partials = under(chain.held, prior), borrow_workspace(room_for(chain.held)).partials
     for _ in range(30 if len(prior.profile_weight) > 1 else 1):  # profiles are not drawn exactly
@@ -97,6 +99,7 @@ def test_sweeps_keep_the_posterior(case, families, monkeypatch):
 def test_the_tree_moves_keep_their_totals_up_to_date():
     family, _, parameters, random = started(25, 60, 20, profiles=3)
     prior, work = build_prior(slow.THREE_SPECIES, parameters), borrow_workspace(room_for(family))
+    reset_partials(work.partials, family.sites, family.history.tree)
     for _ in range(20):
         move_tree(family, work, prior, random)
         likelihood = whole_log_likelihood(

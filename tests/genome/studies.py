@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 from scipy.special import gammaln
 
-from reconcile.model.clock import BURST, clock_span, edge_gamma
+from reconcile.model.clock import BURST, SPANS, clock_span, edge_gamma, find_feet
 from reconcile.model.events import count_events
 from reconcile.model.hyperparameters import Hyperpriors, log_durations
 from reconcile.model.simulate import simulate_trees
@@ -43,15 +43,17 @@ def _count_edges(species, parameters, tree, statistics, random):
     spans = np.array(
         [clock_span(species, *ends) for ends in zip(uppers.tolist(), lowers.tolist(), strict=True)], int
     )
+    feet = np.empty_like(tree.parent)
+    find_feet(species, tree.parent, tree.position, feet)
     laws = [
-        edge_gamma(species, parameters.clock_length, parameters.clock_shape, lower, span) if span else (1, 1)
-        for lower, span in zip(lowers.tolist(), spans.tolist(), strict=True)
+        edge_gamma(species, parameters.clock_length, parameters.clock_shape, foot, span)
+        for foot, span in zip(feet[:-1].tolist(), spans.tolist(), strict=True)
     ]
     shape, rate = np.reshape(laws, (-1, 2)).T
     x = tree.length[:-1].astype(float) / np.exp(tree.traits[0])
 
     def densities(x):
-        weight = parameters.clock_weight * (spans > 0)
+        weight = parameters.clock_weight * (spans < SPANS)
         clock = weight * np.exp(shape * np.log(x * rate) - x * rate - gammaln(shape)) / x
         return clock, (1 - weight) * np.exp(-x / parameters.free_length) / parameters.free_length
 
@@ -61,9 +63,9 @@ def _count_edges(species, parameters, tree, statistics, random):
     np.add.at(statistics.bursts, (uppers % 2, bursts.astype(int)), 1)
     x[bursts] /= BURST
     clock, free = densities(x)
-    on, sums = (spans > 0) & (random.random(len(x)) * (clock + free) < clock), _sums(x, np.log(x))
-    np.add.at(statistics.clock_edges, (lowers[on], spans[on]), sums[on])
-    np.add.at(statistics.free_edges, np.sign(spans[~on]), sums[~on, :2])
+    on, sums = (spans < SPANS) & (random.random(len(x)) * (clock + free) < clock), _sums(x, np.log(x))
+    np.add.at(statistics.clock_edges, (feet[:-1][on], spans[on]), sums[on])
+    np.add.at(statistics.free_edges, (spans[~on] < SPANS).astype(int), sums[~on, :2])
 
 
 def summaries(state, species):

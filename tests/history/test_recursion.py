@@ -1,5 +1,6 @@
 import collections
 import functools
+import itertools
 import math
 
 import numpy as np
@@ -11,7 +12,10 @@ from reconcile.family.state import ORIGIN, History
 from reconcile.history.classes import draw_class
 from reconcile.history.prior import build_prior
 from reconcile.history.recursion import empty_tables
+from reconcile.inputs.study import Observed
+from reconcile.model.clock import find_feet
 from reconcile.model.events import count_events
+from reconcile.model.simulate import simulate_trees
 from reconcile.trees.gene import gene_tree
 from reconcile.trees.species import species_tree
 from tests.support import slow
@@ -28,7 +32,15 @@ class Filled:
         self.prior, self.tables = build_prior(species, parameters), empty_tables(len(parent))
         labels, traits = np.array([0, rate_class], np.int32), np.log([PACE, 1.0])
         tips = np.array(gene_species, np.int32)
-        self.history = History(gene_tree(parent, length), tips, np.zeros_like(parent), labels, traits, True)
+        self.history = History(
+            gene_tree(parent, length),
+            tips,
+            np.zeros_like(parent),
+            np.zeros_like(parent),
+            labels,
+            traits,
+            True,
+        )
         self.log_density = fill_tables(self.history, self.tables, self.prior)
         # With no clock and no lengths, each edge adds the exponential law's density at 0.
         self.log_probability = self.log_density + (len(parent) - 1) * math.log(parameters.free_length * PACE)
@@ -85,10 +97,8 @@ def random_case(seed):
     for positions, origin, weight in slow.reconciliations(
         species, parameters, rate_class, parent, gene_species
     ):
-        for node, above in enumerate(parent[:-1]):
-            weight *= slow.edge_density(
-                species, parameters, positions[above], positions[node], length[node], PACE
-            )
+        for node in range(len(parent) - 1):
+            weight *= slow.edge_density(species, parameters, parent, positions, node, length[node], PACE)
         densities[positions, origin] = weight
     return Filled(species, parameters, parent, gene_species, length, rate_class), densities
 
@@ -196,3 +206,19 @@ def test_a_ladder_of_10000_genes_has_its_closed_form():
     assert Filled(species, parameters, parent, np.zeros(genes)).log_probability == pytest.approx(
         exact, rel=1e-9
     )
+
+
+def test_feet_tell_duplications_apart_by_their_fewest_copies():
+    random = np.random.default_rng(0)
+    species = species_tree(slow.random_parents(4, random), np.ones(7))
+    parameters, observed = slow.random_parameters(species, random), Observed(8, 1, 30)
+    trees = simulate_trees(species, slow.filtered(species, parameters, observed), observed, 4, random)
+    crowds = set()
+    for tree in itertools.islice(trees, 30):
+        feet, parent = np.empty_like(tree.parent), tree.parent.tolist()
+        find_feet(species, tree.parent, tree.position, feet)
+        for node, position in enumerate(tree.position):
+            copies = slow.fewest_copies(species, parent, tree.position, node)
+            assert divmod(feet[node], 4) == (position >> 1, 3 if position & 1 else min((copies - 1) // 2, 2))
+            crowds.add(feet[node] % 4)
+    assert crowds == {0, 1, 2, 3}

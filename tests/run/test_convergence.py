@@ -86,7 +86,7 @@ def test_well_mixed_families_pass_soon_and_get_the_right_probabilities():
 
 def test_chains_stuck_on_different_trees_run_to_the_cap_and_say_so():
     family = finish(lambda *_: 0, lambda *_: 2)
-    assert (family.status, family.diagnostics["sweeps"]) == ("unconverged", schedule.most_sweeps(1.0))
+    assert (family.status, family.diagnostics["sweeps"]) == ("unconverged", 1000)
     assert "chains differ" in family.reason
     assert family.orthology.tolist() == [[0, 0, CERTAIN], [CERTAIN, 0, 0]]
     made_under = [tuple(draw.traits) for draw in family.draws]
@@ -105,6 +105,16 @@ def test_an_early_stuck_stretch_is_outgrown():
     family = finish(lambda *_: 2, lambda sweep, _: 0 if sweep < 200 else 2)
     assert family.status == "converged" and family.diagnostics["sweeps"] > 400
     assert family.orthology[:, 0].min() > 0.75 * CERTAIN
+
+
+def test_cheap_alignments_get_more_sweeps_before_their_cap():
+    def cap(genes, sites, effort=1.0):
+        return schedule.most_sweeps(
+            FamilySource("f", (), genes, sites, 20, np.zeros(genes), genes * sites), effort
+        )
+
+    assert cap(10, 200) == 10_000 > cap(60, 500) > cap(1000, 500) == 1000
+    assert cap(60, 500, 2.0) == 2 * cap(60, 500)
 
 
 def test_streams_depend_on_their_name_alone():

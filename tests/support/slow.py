@@ -137,16 +137,39 @@ def reconciliations(species, parameters, rate_class, parent, gene_species):
     yield from extend([2 * tip + 1 for tip in gene_species], 1.0, [0] * len(gene_species))
 
 
-def clock_law(species, parameters, upper, lower):
-    """The (shape, scale) of an edge on the clock at a pace of 1, or None where it has only the free law."""
-    if upper == lower:
-        return None
+def fewest_copies(species, parent, positions, node):
+    """That any reconciliation leaves under a duplication at its branch's bottom: its subtree, cut wherever a
+    node could be a speciation or lie on a lower branch."""
+
+    def ancestor(node):
+        genes = [gene for gene in range((len(parent) + 1) // 2) if node in lineage(parent, gene)]
+        paths = [lineage(species.parent, positions[gene] >> 1) for gene in genes]
+        return next(branch for branch in paths[0] if all(branch in path for path in paths))
+
+    def copies(node):
+        children = [child for child, above in enumerate(parent) if above == node]
+        forced = ancestor(node) == branch and branch in map(ancestor, children)
+        return sum(map(copies, children)) if forced else 1
+
+    branch = positions[node] >> 1
+    return max(copies(node), 2)
+
+
+def clock_law(species, parameters, parent, positions, node):
+    """The (shape, scale) of an edge on the clock at a pace of 1."""
+    upper, lower = positions[parent[node]], positions[node]
     length, path = parameters.clock_length, lineage(species.parent, lower >> 1)
-    mean = length[path[: path.index(upper >> 1)]].sum()
-    mean += (0 if upper & 1 else length[upper >> 1] / 2) - (0 if lower & 1 else length[lower >> 1] / 2)
-    variance = mean**2 / parameters.clock_shape + sum(
-        length[end >> 1] ** 2 / 12 for end in (upper, lower) if not end & 1
-    )
+    mean, variance = length[path[: path.index(upper >> 1)]].sum(), 0.0
+    if not lower & 1:
+        copies = {2: 2, 3: 3.4, 4: 3.4}.get(fewest_copies(species, parent, positions, node), 7)
+        own = length[lower >> 1]
+        if upper == lower:
+            mean, variance = own / (copies + 1), (own / (copies + 1)) ** 2
+        else:  # the least of `copies` - 1 uniform places is beta(1, copies - 1)
+            mean, variance = mean - own * (1 - 1 / copies), own**2 * (copies - 1) / copies**2 / (copies + 1)
+    if not upper & 1 and upper != lower:
+        mean, variance = mean + length[upper >> 1] / 2, variance + length[upper >> 1] ** 2 / 12
+    variance += mean**2 / parameters.clock_shape
     return mean**2 / variance, variance / mean
 
 
@@ -154,15 +177,14 @@ def burst_chance(parameters, upper):
     return parameters.burst_share[upper % 2] * (parameters.clock_weight > 0)
 
 
-def edge_density(species, parameters, upper, lower, length, pace):
-    steady, burst = (_steady_density(species, parameters, upper, lower, length, pace * by) for by in (1, 4))
-    return steady + burst_chance(parameters, upper) * (burst - steady)
+def edge_density(species, parameters, parent, positions, node, length, pace):
+    law = clock_law(species, parameters, parent, positions, node)
+    steady, burst = (_steady_density(parameters, law, length, pace * by) for by in (1, 4))
+    return steady + burst_chance(parameters, positions[parent[node]]) * (burst - steady)
 
 
-def _steady_density(species, parameters, upper, lower, length, pace):
+def _steady_density(parameters, law, length, pace):
     free = math.exp(-length / pace / parameters.free_length) / pace / parameters.free_length
-    if (law := clock_law(species, parameters, upper, lower)) is None:
-        return free
     shape, scale = law[0], law[1] * pace
     clock = length ** (shape - 1) * math.exp(-length / scale) / math.gamma(shape) / scale**shape
     return parameters.clock_weight * clock + (1 - parameters.clock_weight) * free

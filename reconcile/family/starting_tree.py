@@ -6,13 +6,21 @@ import numpy as np
 from numpy.random import Generator
 
 from reconcile.compiled import inline, kernel
-from reconcile.family.sketch import Guide, Taste, anything, look_outside, score_regrafts, score_roots, settle
+from reconcile.family.sketch import (
+    STEP,
+    Guide,
+    Taste,
+    anything,
+    look_outside,
+    score_regrafts,
+    score_roots,
+    settle,
+)
 from reconcile.model.draws import choose, exponentiate
 from reconcile.sequences.parsimony import added_steps
 from reconcile.trees.edits import Journal, forget, prune, regraft, reroot
 from reconcile.trees.gene import GeneTree, is_gene, root_of
 
-_STEP = 2.0
 _POLISHES = 2
 _MOST_POLISHED = 2000  # subtrees moved in one polish, each of which scores the whole tree
 
@@ -41,7 +49,7 @@ def grow_tree(guide: Guide, tree: GeneTree, journal: Journal, sites: int, random
             tree.parent[node], tree.children[joint, 0], tree.length[node] = joint, node, 1.0
         else:
             if (step - genes) % polished == 0 and not is_gene(tree, root_of(tree)):
-                count = score_roots(guide, tree, root_of(tree), Taste(1.0, _STEP))
+                count = score_roots(guide, tree, root_of(tree), Taste(1.0, STEP))
                 reroot(tree, journal, root_of(tree), _favourite(guide, count, random), 0.5)
                 settle(guide, tree, journal)
                 forget(journal)
@@ -51,7 +59,7 @@ def grow_tree(guide: Guide, tree: GeneTree, journal: Journal, sites: int, random
             prune(tree, journal, node)
             settle(guide, tree, journal)
         # Until every gene is in, the prior would take the absent ones for losses.
-        count = score_regrafts(guide, tree, node, root_of(tree), Taste(0.0 if adding else 1.0, _STEP))
+        count = score_regrafts(guide, tree, node, root_of(tree), Taste(0.0 if adding else 1.0, STEP))
         regraft(tree, journal, node, _favourite(guide, count, random), 0.5)
         settle(guide, tree, journal)
         forget(journal)
