@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from reconcile.family.alignment_chain import AlignmentChain
-from reconcile.family.leaps.plan import plan_leaps
+from reconcile.family.review import review
 from reconcile.family.start import start_chain
 from reconcile.history.prior import Prior
 from reconcile.inputs.families import Alignment, FamilySource, TreeSample
@@ -27,6 +27,7 @@ class FamilyRun:
     empty_genes: tuple[str, ...] = ()
     walks: dict[int, Walk] = field(default_factory=dict)  # by chain, once started
     check_at: int = schedule.SHORTEST  # the sweeps at which convergence is next looked at
+    scout_at: int = schedule.FIRST_SCOUTS  # and from which a review next sends out scouts
 
     @property
     def sweeps(self) -> int:
@@ -52,17 +53,18 @@ class FamilyRun:
             self.walks[number] = Walk(data.name, number, chain)
             self.walks[number].seconds = time.thread_time() - began
 
-    def review(self, prior: Prior) -> None:
-        """Let both chains leap, until the next review, among the trees that they have seen."""
-        chains = [
-            walk.chain for _, walk in sorted(self.walks.items()) if isinstance(walk.chain, AlignmentChain)
-        ]
+    def review(self, prior: Prior, stream: Stream) -> None:
+        """Plan both chains' leaps, until the next review."""
+        walks = [self.walks[number] for number in range(schedule.CHAINS)]
+        chains = [walk.chain for walk in walks if isinstance(walk.chain, AlignmentChain)]
         if chains:
-            kept = np.concatenate([self.walks[number].kept() for number in range(schedule.CHAINS)])
-            sweeps = self.sweeps - schedule.CHAINS * schedule.burn_in(self.walks[0].sweeps)
-            leaping = plan_leaps(chains[0].held, prior, kept, sweeps)
-            for chain in chains:
-                chain.leaping = leaping
+            began, sweeps, random = time.thread_time(), walks[0].sweeps, None
+            if sweeps >= self.scout_at:
+                self.scout_at = schedule.SCOUT_GROWTH * sweeps
+                random = stream.at("scouts", self.source.name, sweeps)
+            samples = np.concatenate([walk.kept() for walk in walks])
+            review(chains, prior, samples, len(walks) * (sweeps - schedule.burn_in(sweeps)), random)
+            walks[0].seconds += time.thread_time() - began
 
     def check(self, drawn_rounds: Sequence[int], effort: float) -> FamilyPosterior | None:
         """The posterior if the family is done, converged or not. Otherwise set the next check."""

@@ -125,7 +125,7 @@ def _advance(
             return None
         if posterior := family.check(finisher.rounds, finisher.effort):
             return posterior
-        family.review(finisher.prior(0, goal))
+        family.review(finisher.prior(0, goal), finisher.stream)
     return None
 
 

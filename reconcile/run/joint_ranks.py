@@ -85,7 +85,7 @@ def _step(share: _Share, chain: int, round_: int, refresh: int, parameters: Para
         walk = family.walks[chain]
         with blaming(family.source):
             if not chain and not refresh and schedule.is_review(walk.sweeps):
-                family.review(prior)
+                family.review(prior, share.stream)
             if not refresh:
                 walk.sweep(prior, round_, share.stream, share.effort)
             began = time.thread_time()

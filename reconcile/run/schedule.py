@@ -27,6 +27,7 @@ JOINT_TREE_SHARE, FEWEST_JOINT_TREES = 0.125, 200
 GIANT = 250  # genes, in a study of up to 60 species
 
 FIRST_REVIEW = 60
+FIRST_SCOUTS, SCOUT_GROWTH = 200, 2  # sweeps, which easy families never reach
 CHECK_GROWTH = 1.25
 
 SHORTEST = WARMUP + DRAWS + 1  # the fewest sweeps that give every stored draw a sample

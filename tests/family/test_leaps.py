@@ -1,14 +1,19 @@
 """The parts of a leap. `test_exact_posterior.py` holds the whole move to the exact posterior."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy.special import softmax
 
+from reconcile.family.alignment_chain import AlignmentChain
 from reconcile.family.leaps.atlas import build_atlas
 from reconcile.family.leaps.ensemble import narrow, sum_copies, widen
 from reconcile.family.leaps.plan import plan_leaps
+from reconcile.family.review import review
 from reconcile.family.state import Held, borrow_workspace, room_for
 from reconcile.history.prior import build_prior
+from reconcile.inputs.families import Alignment
 from reconcile.model.parameters import GAMMA, MIXED
 from reconcile.sequences.likelihood import log_likelihood_at, reset_partials
 from reconcile.sequences.sites import regroup
@@ -95,3 +100,22 @@ def test_leaps_go_to_the_slow_clades_alone():
     leaping = plan([0] * 64 + [1] * 64)
     slow_clades = set(leaping.atlas.clade[[0, -1], 6])
     assert [set(course.clades) for course in leaping.courses] == [slow_clades, slow_clades]
+
+
+def test_scouts_report_a_mode_that_the_samples_lack():
+    """The sequences all but prove one tree, and the samples hold only another."""
+    random = np.random.default_rng(0)
+    prior = build_prior(slow.THREE_SPECIES, slow.random_parameters(slow.THREE_SPECIES, random))
+    residues = np.repeat([[1, 1], [1, 1], [2, 1], [2, 4], [2, 4]], 30, axis=1).astype(np.uint32)
+    alignment = Alignment("family", tuple("abcde"), np.array([0, 1, 2, 0, 1], np.int32), 4, residues)
+    chains = [AlignmentChain(alignment, prior, random) for _ in range(2)]
+    before = pickle.dumps([chain.held for chain in chains])
+    samples = as_samples([[5, 6, 7, 5, 6, 7, 8, 8, -1]] * 64, random)
+
+    review(chains, prior, samples, 400, None)
+    assert chains[0].leaping is None
+    review(chains, prior, samples, 400, random)
+    leaping = chains[0].leaping
+    assert leaping is chains[1].leaping
+    assert leaping.atlas.gene_keys[:2].sum() in leaping.atlas.keys[leaping.courses[-1].clades]
+    assert pickle.dumps([chain.held for chain in chains]) == before

@@ -110,7 +110,7 @@ def test_an_early_stuck_stretch_is_outgrown():
 def test_cheap_alignments_get_more_sweeps_before_their_cap():
     def cap(genes, sites, effort=1.0):
         return schedule.most_sweeps(
-            FamilySource("f", (), genes, sites, 20, np.zeros(genes), genes * sites), effort
+            FamilySource("f", (), genes, sites, 20, np.zeros(genes), residues=genes * sites), effort
         )
 
     assert cap(10, 200) == 10_000 > cap(60, 500) > cap(1000, 500) == 1000

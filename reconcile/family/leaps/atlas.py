@@ -44,12 +44,20 @@ def sum_clades(parents: Shorts, of_genes: Keys) -> Keys:
     return sums
 
 
+def _gene_keys(nodes: int) -> Keys:
+    return np.random.default_rng(0).integers(1 << 64, size=(nodes + 1) // 2, dtype=np.uint64)
+
+
+def key_clades(parents: NDArray) -> Keys:
+    """[tree, node]: the same for the same genes."""
+    return sum_clades(np.ascontiguousarray(parents, np.int16), _gene_keys(parents.shape[1]))
+
+
 def build_atlas(parent: Shorts, length: NDArray) -> Atlas:
     """From [tree, node]."""
     trees, nodes = parent.shape
     genes = (nodes + 1) // 2
-    gene_keys = np.random.default_rng(0).integers(1 << 64, size=genes, dtype=np.uint64)
-    keys, numbers, counts = np.unique(sum_clades(parent, gene_keys), return_inverse=True, return_counts=True)
+    keys, numbers, counts = np.unique(key_clades(parent), return_inverse=True, return_counts=True)
     clade = numbers.reshape(parent.shape).astype(np.int32)
 
     length = np.maximum(length.astype(np.float32), 1e-9)
@@ -63,7 +71,7 @@ def build_atlas(parent: Shorts, length: NDArray) -> Atlas:
     size *= scale.mean() / scale
     entries = np.argsort(clade, axis=None, kind="stable")
     return Atlas(
-        gene_keys,
+        _gene_keys(nodes),
         keys,
         parent,
         clade,

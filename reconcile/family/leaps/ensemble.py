@@ -43,7 +43,7 @@ def find_touchy(family: Family, partials: Partials, parents: NDArray, lengths: N
         weigh_columns(family._replace(history=family.history._replace(tree=tree)), partials, row)
     variance = logs.reshape(PROBES // 3, 3, -1).mean(axis=1).var(axis=0)
     order = np.argsort(-variance, kind="stable")
-    covering = np.searchsorted(variance[order].cumsum(), _COVERED * variance.sum())
+    covering = np.searchsorted(variance[order].cumsum(), _COVERED * variance.sum()) + 1
     return np.argsort(order) < min(covering, _MOST_TOUCHY * len(order))
 
 

@@ -15,8 +15,7 @@ from reconcile.family.state import Held, borrow_workspace, room_for
 from reconcile.history.prior import Prior
 
 _TREES = 256  # in an atlas
-_MOST_NODES = 1000  # beyond that there are too many slow patches for leaps to matter
-_BATCHES = 8  # of the samples, over both chains
+BATCHES = 8  # of the samples, over both chains
 _FEWEST_TRIES = 0.5  # in a sweep
 _IDLE = 0.15  # the worth of a clade that goes with no change in events
 _TOURS = 2
@@ -76,9 +75,9 @@ def _needs(atlas: Atlas, speciation: NDArray, sweeps: int) -> Floats:
     """Each clade's variance times its correlation time, by batch means, as far as it goes with the number of
     duplications or of orthologous pairs."""
     (trees, nodes), clades = atlas.clade.shape, len(atlas.keys)
-    batch = _spread(_BATCHES, trees)
-    seen = np.bincount((atlas.clade * _BATCHES + batch[:, None]).ravel(), minlength=clades * _BATCHES)
-    slowness = (seen.reshape(-1, _BATCHES) / np.bincount(batch)).var(axis=1, ddof=1) * sweeps / _BATCHES
+    batch = _spread(BATCHES, trees)
+    seen = np.bincount((atlas.clade * BATCHES + batch[:, None]).ravel(), minlength=clades * BATCHES)
+    slowness = (seen.reshape(-1, BATCHES) / np.bincount(batch)).var(axis=1, ddof=1) * sweeps / BATCHES
 
     sizes = sum_clades(atlas.parent, np.ones_like(atlas.gene_keys)).astype(float)
     above = np.arange(trees)[:, None], atlas.parent
@@ -108,9 +107,6 @@ def _in_tree_order(atlas: Atlas) -> Indices:
 def plan_leaps(held: Held, prior: Prior, samples: NDArray, sweeps: int) -> Leaping | None:
     """`samples` has each chain's in turn, which stand for so many `sweeps` in all."""
     nodes, touchy = len(held.history.position), np.zeros(len(held.sites.place), bool)
-    samples = samples[samples["length"].any(axis=1)]  # a run at a lower effort left its own without lengths
-    if not 3 < nodes <= _MOST_NODES or not len(touchy) or len(samples) < PROBES:
-        return None
     chosen = samples[_spread(len(samples), min(len(samples), _TREES))]
     atlas = build_atlas(np.ascontiguousarray(chosen["parent"]), chosen["length"])
     order = _in_tree_order(atlas)
