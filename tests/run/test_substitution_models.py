@@ -40,7 +40,8 @@ def diversity(summary):
 
 
 def test_one_matrix_is_learned_with_one_profile(tmp_path):
-    summary = summary_of(study(tmp_path, "WAG+G4", "auto"))
+    simulate = "species: 9, families: 48, sites: 250, substitutions: 1.2"
+    summary = summary_of(study(tmp_path, "WAG+G4", "auto", simulate=simulate))
     learned = summary["substitution"]
     assert learned["profiles"][0]["weight"] > 0.95
     assert learned["distances"]["WAG"] < 0.85 * learned["distances"]["LG"]
