@@ -9,24 +9,6 @@ from reconcile.trees.species import SpeciesTree
 
 
 @kernel
-def sum_below(parent: Indices, values: Counts) -> Counts:
-    """[draw, node] the sum of `values` over each node's subtree, wrapping round at 64 bits."""
-    sums = values.copy()
-    half_done = np.zeros(parent.shape, np.bool_)
-    for draw in range(len(parent)):
-        for gene in range((parent.shape[1] + 1) // 2):
-            node = gene
-            while parent[draw, node] >= 0:
-                above = parent[draw, node]
-                sums[draw, above] += sums[draw, node]
-                if not half_done[draw, above]:  # its other child will carry on upward
-                    half_done[draw, above] = True
-                    break
-                node = above
-    return sums
-
-
-@kernel
 def number_distinct(keys: Counts) -> tuple[Counts, Counts]:
     """Where each distinct key first occurs, and every key's number among them. Quicker than sorting."""
     slots = np.zeros(2 * len(keys) + 1, np.int64)  # a number plus one

@@ -8,8 +8,9 @@ import numpy as np
 
 from reconcile.arrays import Counts, Flags, Indices
 from reconcile.model.reconciled import Reconciled
-from reconcile.results.clade_kernels import events_by_draw, sum_below
+from reconcile.results.clade_kernels import events_by_draw
 from reconcile.trees.species import SpeciesTree
+from reconcile.trees.sums import gene_keys, sum_below, sum_over_genes
 
 
 class Content(NamedTuple):
@@ -20,11 +21,6 @@ class Content(NamedTuple):
     duplications: Counts
     losses: Counts
     origins: Counts
-
-
-def gene_keys(genes: int) -> Counts:
-    """A set of genes is known by the sum of their keys. Two sets share one with chance 2⁻⁶⁴."""
-    return np.random.PCG64(0).random_raw(genes).view(np.int64)
 
 
 class Draws:
@@ -43,17 +39,12 @@ class Draws:
     @cached_property
     def keys(self) -> Counts:
         """[draw, node] its clade's key."""
-        return self._sum_over_genes(gene_keys(self.genes))
+        return sum_over_genes(self.parent, gene_keys(self.genes))
 
     @cached_property
     def sizes(self) -> Counts:
         """[draw, node] the genes under it."""
-        return self._sum_over_genes(np.ones(self.genes, np.int64))
-
-    def _sum_over_genes(self, values: Counts) -> Counts:
-        by_node = np.zeros(self.parent.shape, np.int64)
-        by_node[:, : self.genes] = values
-        return sum_below(self.parent, by_node)
+        return sum_over_genes(self.parent, np.ones(self.genes, np.int64))
 
     @cached_property
     def duplications_below(self) -> Counts:

@@ -9,11 +9,11 @@ import numpy as np
 from reconcile.arrays import Counts
 from reconcile.model.reconciled import Reconciled
 from reconcile.results.clade_kernels import number_distinct
-from reconcile.results.draws import gene_keys
 from reconcile.results.family import Family, families_in
 from reconcile.results.tables import Block, Table, Text, by_place
 from reconcile.store.reader import Store
 from reconcile.trees.species import Species, SpeciesTree
+from reconcile.trees.sums import gene_keys
 
 SUPPORT_HEADER = ("group", "family", "genes", "species", "support", "pair_support", "single_copy")
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reconcile.arrays import Floats, Indices, Singles
-from reconcile.compiled import kernel
+from reconcile.trees.sums import gene_keys, sum_over_genes
 
 Keys = NDArray[np.uint64]
 Shorts = NDArray[np.int16]
@@ -27,30 +27,11 @@ class Atlas(NamedTuple):
     spread: float  # of a typical edge's size
 
 
-@kernel
-def sum_clades(parents: Shorts, of_genes: Keys) -> Keys:
-    """[tree, node]: the sum of its genes' numbers, which may wrap around."""
-    sums, waiting = np.zeros(parents.shape, np.uint64), np.full(parents.shape, 2, np.int8)
-    for tree in range(len(parents)):
-        for gene in range(len(of_genes)):
-            node, sums[tree, gene] = gene + 0, of_genes[gene]
-            while parents[tree, node] >= 0:
-                above = parents[tree, node] + 0
-                sums[tree, above] += sums[tree, node]
-                node = above
-                waiting[tree, node] -= 1
-                if waiting[tree, node]:
-                    break
-    return sums
-
-
-def _gene_keys(nodes: int) -> Keys:
-    return np.random.default_rng(0).integers(1 << 64, size=(nodes + 1) // 2, dtype=np.uint64)
-
-
 def key_clades(parents: NDArray) -> Keys:
     """[tree, node]: the same for the same genes."""
-    return sum_clades(np.ascontiguousarray(parents, np.int16), _gene_keys(parents.shape[1]))
+    return sum_over_genes(
+        np.ascontiguousarray(parents, np.int16), gene_keys((parents.shape[1] + 1) // 2).view(np.uint64)
+    )
 
 
 def build_atlas(parent: Shorts, length: NDArray) -> Atlas:
@@ -71,7 +52,7 @@ def build_atlas(parent: Shorts, length: NDArray) -> Atlas:
     size *= scale.mean() / scale
     entries = np.argsort(clade, axis=None, kind="stable")
     return Atlas(
-        _gene_keys(nodes),
+        gene_keys(genes).view(np.uint64),
         keys,
         parent,
         clade,

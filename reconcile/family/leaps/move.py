@@ -137,7 +137,7 @@ def leap(
     reset_partials(partials, sites, tree)
     product = log_likelihood_at(partials, sites, spectrum, tree, root_of(tree))
     current = sum_copies(ensemble, partials.buffers, product, weights)
-    current += fill_tables(history, work.tables, prior)
+    current += fill_tables(history, tables, prior)
     guesses = _guess_classes(history, prior)
     for clade in clades:
         log_ratio = _propose(atlas, tree, journal, here, there, clade + 0, most_rows, random)
@@ -173,4 +173,4 @@ def leap(
         forget(journal)
     narrow(ensemble, weights, family.sites, random)
     regroup(family.sites)
-    reconcile(history, work.tables, prior, np.empty(0, np.float32), random)
+    reconcile(history, tables, prior, np.empty(0, np.float32), random)

@@ -10,8 +10,9 @@ import numpy as np
 
 from reconcile.arrays import Counts, Indices
 from reconcile.compiled import inline, kernel
-from reconcile.family.leaps.atlas import Atlas, sum_clades
+from reconcile.family.leaps.atlas import Atlas
 from reconcile.trees.gene import GeneTree
+from reconcile.trees.sums import sum_over_genes
 
 NODE, CLADE, ABOVE, INNER = range(4)  # the columns of a patch
 
@@ -59,7 +60,7 @@ def locate(atlas: Atlas, tree: GeneTree, side: Side) -> None:
     parents, clade = np.empty((1, nodes), np.int16), np.empty(nodes, np.int32)
     for node in range(nodes):
         parents[0, node] = tree.parent[node]
-    keys = sum_clades(parents, atlas.gene_keys)[0]
+    keys = sum_over_genes(parents, atlas.gene_keys)[0]
     for node in range(nodes):
         low, high = 0, len(atlas.keys) - 1
         while low < high:

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from reconcile.arrays import Flags, Floats, Indices
 from reconcile.family.generators import under
-from reconcile.family.leaps.atlas import Atlas, build_atlas, sum_clades
+from reconcile.family.leaps.atlas import Atlas, build_atlas
 from reconcile.family.leaps.ensemble import PROBES, find_touchy, widen
 from reconcile.family.leaps.move import leap
 from reconcile.family.state import Held, borrow_workspace, room_for
 from reconcile.history.prior import Prior
+from reconcile.trees.sums import sum_over_genes
 
 _TREES = 256  # in an atlas
 BATCHES = 8  # of the samples, over both chains
@@ -79,7 +80,7 @@ def _needs(atlas: Atlas, speciation: NDArray, sweeps: int) -> Floats:
     seen = np.bincount((atlas.clade * BATCHES + batch[:, None]).ravel(), minlength=clades * BATCHES)
     slowness = (seen.reshape(-1, BATCHES) / np.bincount(batch)).var(axis=1, ddof=1) * sweeps / BATCHES
 
-    sizes = sum_clades(atlas.parent, np.ones_like(atlas.gene_keys)).astype(float)
+    sizes = sum_over_genes(atlas.parent, np.ones_like(atlas.gene_keys)).astype(float)
     above = np.arange(trees)[:, None], atlas.parent
     pairs = speciation[above] * sizes * (sizes[above] - sizes) * (atlas.parent >= 0)
     share, explained = np.diff(atlas.first) / trees, np.zeros(clades)
@@ -100,7 +101,7 @@ def _in_tree_order(atlas: Atlas) -> Indices:
             path.append(parent[path[-1]])
     rank = np.argsort(sorted(range(genes), key=lambda gene: paths[gene][::-1])).astype(np.uint64)
     place = np.empty(len(atlas.keys))
-    place[atlas.clade] = sum_clades(atlas.parent, rank) / sum_clades(atlas.parent, np.ones_like(rank))
+    place[atlas.clade] = sum_over_genes(atlas.parent, rank) / sum_over_genes(atlas.parent, np.ones_like(rank))
     return np.argsort(place, kind="stable").astype(np.int32)
 
 
