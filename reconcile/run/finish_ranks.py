@@ -1,6 +1,8 @@
 """Each rank's side of the finish: one family at a time runs on alone, under the stored global draws."""
 
 import time
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
@@ -21,6 +23,7 @@ from reconcile.store.writer import pack, unpack
 from reconcile.trees.species import SpeciesTree
 
 _PRIOR_BYTES = 400_000_000  # priors beyond this are built each time that they are needed
+_UNCLOCKED = -1
 BOTH = tuple(range(schedule.CHAINS))
 
 
@@ -52,24 +55,30 @@ class Finisher:
     split_seconds: float  # and so it does before a leg this long, for its chains to run apart
     _priors: dict[tuple[int, int], Prior] = field(default_factory=dict)
 
-    def prior(self, chain: int, sweep: int) -> Prior:
-        """The clock is off at first, since it traps a chain in the tree that it starts from."""
-        chain, draw = schedule.draw_at(chain, sweep) if sweep > schedule.WARMUP // 2 else (chain, -1)
+    def prior(self, chain: int, draw: int) -> Prior:
+        """`_UNCLOCKED` is for the first sweeps, since a clock traps a chain in its starting tree."""
         prior = self._priors.get((chain, draw))
         if prior is None:
             parameters = self.draws[chain][draw]
             prior = build_prior(
-                self.species, parameters._replace(clock_weight=0.0) if draw < 0 else parameters
+                self.species, parameters._replace(clock_weight=0.0) if draw == _UNCLOCKED else parameters
             )
             if len(self._priors) * (prior.events.nbytes + prior.clock.nbytes) < _PRIOR_BYTES:
                 self._priors[chain, draw] = prior
         return prior
 
-    def sweep(self, walk: Walk) -> None:
+    def sweeps(self, walk: Walk, goal: int) -> Iterator[None]:
+        """Sweep on to `goal`. Draws that would have no sample by then come first, or its check must wait."""
         walk.skip_warmup()
-        chain, draw = schedule.draw_at(walk.number, walk.sweeps + 1)
-        under = self.rounds[draw] if chain == walk.number else UNTIED
-        walk.sweep(self.prior(walk.number, walk.sweeps + 1), under, self.stream, self.effort)
+        stride, lacking = walk.outlook(self.rounds, goal, self.effort)
+        while (sweep := walk.sweeps + 1) <= goal:
+            chain, draw = schedule.draw_at(walk.number, sweep)
+            if lacking and sweep > schedule.burn_in(goal) and not sweep % stride:
+                chain, draw = walk.number, lacking.pop(bisect_left(lacking, draw) % len(lacking))
+            under = self.rounds[draw] if chain == walk.number else UNTIED
+            prior = self.prior(chain, draw if sweep > schedule.WARMUP // 2 else _UNCLOCKED)
+            walk.sweep(prior, under, self.stream, self.effort)
+            yield
 
 
 def prepare(rank: Rank, finisher: Finisher) -> None:
@@ -94,7 +103,7 @@ def run_leg(rank: Rank, leg: Leg) -> Outcome:
     family = restore(leg.source, leg.states)
     try:
         with blaming(leg.source):
-            family.start({chain: finisher.prior(chain, 0) for chain in leg.chains}, finisher.stream)
+            family.start({chain: finisher.prior(chain, _UNCLOCKED) for chain in leg.chains}, finisher.stream)
             posterior = _advance(rank, finisher, family, leg.chains)
     except FamilyError as error:
         return Outcome(b"", 0, 0.0, 0.0, encode_posterior(skipped(leg.source, str(error))), str(error))
@@ -117,15 +126,14 @@ def _advance(
     while chains != BOTH or _next_seconds(family) <= finisher.split_seconds:
         goal = family.goal
         for walk in (family.walks[chain] for chain in chains):
-            while walk.sweeps < goal:
-                finisher.sweep(walk)
+            for _ in finisher.sweeps(walk, goal):
                 if rank.stopping() or time.monotonic() > pause_at:
                     return None
         if chains != BOTH:
             return None
         if posterior := family.check(finisher.rounds, finisher.effort):
             return posterior
-        family.review(finisher.prior(0, goal), finisher.stream)
+        family.review(finisher.prior(*schedule.draw_at(0, goal)), finisher.stream)
     return None
 
 

@@ -49,7 +49,7 @@ def stride_for(sweeps: int, capacity: float) -> int:
 
 
 def draw_at(chain: int, sweep: int) -> tuple[int, int]:
-    """The (chain, draw) of the global parameters that a sweep of the finish is under.
+    """The (chain, draw) of the global parameters that a sweep of the finish is under, as a rule.
 
     A chain first meets its own draws, which it must store, and then everyone's: chains that kept to their
     own would differ for ever, however well the family mixed. The period is odd, so any stride meets every

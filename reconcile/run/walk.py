@@ -73,6 +73,17 @@ class Walk:
         """Whether it holds a sample under each of these rounds' global parameters."""
         return self._count > 0 and set(self.kept()["under"].tolist()).issuperset(rounds)
 
+    def outlook(self, rounds: Sequence[int], goal: int, effort: float) -> tuple[int, list[int]]:
+        """The stride at `goal` sweeps, and the places in `rounds` that no present sample covers by then."""
+        if not self._count:
+            return 1, list(range(len(rounds)))
+        kept = self.kept()
+        stride = schedule.stride(goal, effort, kept["parent"].shape[1])
+        lasting = set(
+            kept["under"][(kept["sweep"] > schedule.burn_in(goal)) & (kept["sweep"] % stride == 0)].tolist()
+        )
+        return stride, [place for place, under in enumerate(rounds) if under not in lasting]
+
     def draws(self, rounds: Sequence[int]) -> list[Reconciled]:
         """A sample under each round's global parameters, chosen so that they spread over the run."""
         kept = self.kept()

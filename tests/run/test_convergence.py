@@ -1,5 +1,6 @@
 """The rule of convergence, on traces and chains whose behaviour is known."""
 
+import itertools
 from collections import Counter
 
 import numpy as np
@@ -64,11 +65,10 @@ def finish(*scripts, seed=1, effort=1.0, tilt=0.0):
         number: Walk("f", number, ScriptedChain(script, tilt)) for number, script in enumerate(scripts)
     }
     finisher = Finisher(None, [], ROUNDS, Stream(seed), effort, 0.0, 0.0)
-    finisher.prior = schedule.draw_at
+    finisher.prior = lambda *draw: draw
     while True:
         for walk in family.walks.values():
-            while walk.sweeps < family.goal:
-                finisher.sweep(walk)
+            list(finisher.sweeps(walk, family.goal))
         if posterior := family.check(ROUNDS, effort):
             return posterior
 
@@ -105,6 +105,22 @@ def test_an_early_stuck_stretch_is_outgrown():
     family = finish(lambda *_: 2, lambda sweep, _: 0 if sweep < 200 else 2)
     assert family.status == "converged" and family.diagnostics["sweeps"] > 400
     assert family.orthology[:, 0].min() > 0.75 * CERTAIN
+
+
+@pytest.mark.parametrize("paused", [False, True])
+def test_every_check_finds_a_sample_under_each_draw(paused):
+    """Burn-in and thinning drop samples as a chain grows."""
+    finisher = Finisher(None, [], ROUNDS, Stream(1), 1.0, 0.0, 0.0)
+    finisher.prior = lambda *draw: draw
+    walks = [Walk("f", 0, ScriptedChain(lambda *_: 0, 0.0)) for _ in range(2)]
+    goal = schedule.SHORTEST
+    while goal < 3000:
+        list(finisher.sweeps(walks[0], goal))
+        while walks[1].sweeps < goal:
+            list(itertools.islice(finisher.sweeps(walks[1], goal), 7 if paused else None))
+        assert walks[0].covers(ROUNDS)
+        assert walks[0].kept()["traits"].tolist() == walks[1].kept()["traits"].tolist()
+        goal = schedule.next_check(goal, 10_000)
 
 
 def test_cheap_alignments_get_more_sweeps_before_their_cap():
