@@ -7,14 +7,14 @@ is the log of those columns' mean likelihood over its sampled trees, each under 
 """
 
 import argparse
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import yaml
 from Bio import SeqIO
-from compare import run, show
+from compare import choice, lay_out, new_folder, run_ours
 from likelihood import column_logs
+from programs import show
 from scipy.special import logsumexp
 
 from reconcile.history.prior import build_prior
@@ -61,19 +61,22 @@ def scores(store: Store, held: dict[str, dict[str, np.ndarray]]) -> tuple[np.nda
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("work", type=Path)
-    parser.add_argument("study")
+    parser.add_argument("study", type=choice)
     parser.add_argument("--models", nargs="+", default=["LG+G4", "auto"])
     parser.add_argument("--settings", type=yaml.safe_load, default={})
     options = parser.parse_args()
-    path, chosen = options.study.split(",")
-    study, learning = Path(path).resolve(), Path(tempfile.mkdtemp(prefix="columns-", dir=options.work))
-    held = divide(sorted((study / "alignments").iterdir())[slice(*map(int, chosen.split(":")))], learning)
+    chosen, learning = options.study, new_folder(options.work, "columns")
+    (learning / "alignments").mkdir()
+    held = divide(chosen.files, learning / "alignments")
+    for name in ("species.nwk", "mapping.tsv"):
+        (learning / name).symlink_to(chosen.study / name)
 
     first = None
     for model in options.models:
-        folder = Path(tempfile.mkdtemp(prefix=f"{study.name}-held-out-", dir=options.work))
-        settings = {**options.settings, "model": {"substitution": model}}
-        figures = run(study, sorted(learning.iterdir()), folder, settings, None)
+        folder = lay_out(
+            choice(f"{learning},{len(held)}"), new_folder(options.work, f"{chosen.study.name}-held-out")
+        )
+        figures = run_ours(folder, {**options.settings, "model": {"substitution": model}}, None)
         found, columns = scores(Store.open(folder / "results"), held)
         first = first or (found, figures["cpu"])
         figures |= {
