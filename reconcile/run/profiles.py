@@ -43,7 +43,7 @@ class Profiles:
         else:
             weight, self._columns = self.mixture.weight, int(histories.columns.sum())
             update_mixture(self.mixture, histories, self.priors, random, settled=rounds > _SPLIT)
-            if rounds < _SPLIT:
+            if not self.scheme & MIXED:  # stray profiles would come and go, and families' traces with them
                 self.mixture.weight = weight
         self.fields = self.mixture.fields()
 
