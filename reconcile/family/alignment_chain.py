@@ -43,6 +43,7 @@ from reconcile.sequences.parsimony import Sets
 from reconcile.trees.gene import list_subtree, root_of
 
 _NO_CHANCES = np.zeros(0, np.float32)
+_LEAPING_TOURS = 2  # in a sweep of a family with slow clades
 
 
 class AlignmentChain:
@@ -73,14 +74,8 @@ class AlignmentChain:
         if self.leaping:
             self.leaping.leap(self.held, prior, random)
         speciation = np.empty(len(self.held.history.position), np.float32)
-        log_posterior = _sweep(
-            self.held,
-            borrow_workspace(self._room),
-            prior,
-            self.leaping.tours if self.leaping else 1,
-            speciation,
-            random,
-        )
+        tours = _LEAPING_TOURS if self.leaping else 1
+        log_posterior = _sweep(self.held, borrow_workspace(self._room), prior, tours, speciation, random)
         return Sample(self.tree(), speciation, log_posterior)
 
     def tree(self) -> Reconciled:

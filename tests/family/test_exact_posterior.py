@@ -103,7 +103,7 @@ def leaping_step(chain, prior, random):
     clades = np.flatnonzero(np.diff(atlas.first) < len(trees)).astype(np.int32)
     columns, tries = np.arange(len(chain.held.sites.place)), np.arange(1.0, 1 + len(clades))
     chain.leaping = Leaping(
-        atlas, [Course(columns < 0, 7, clades, tries), Course(columns != 1, 27, clades, tries)], 2
+        atlas, [Course(columns < 0, 7, clades, tries), Course(columns != 1, 27, clades, tries)]
     )
 
     def step(chain, prior, random):

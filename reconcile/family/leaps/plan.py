@@ -13,13 +13,13 @@ from reconcile.family.leaps.ensemble import PROBES, find_touchy, widen
 from reconcile.family.leaps.move import leap
 from reconcile.family.state import Held, borrow_workspace, room_for
 from reconcile.history.prior import Prior
+from reconcile.trees.nesting import nest
 from reconcile.trees.sums import sum_over_genes
 
 _TREES = 256  # in an atlas
 BATCHES = 8  # of the samples, over both chains
 _FEWEST_TRIES = 0.5  # in a sweep
 _IDLE = 0.15  # the worth of a clade that goes with no change in events
-_TOURS = 2
 
 
 class Kind(NamedTuple):
@@ -45,7 +45,6 @@ class Course(NamedTuple):
 class Leaping(NamedTuple):
     atlas: Atlas
     courses: list[Course]
-    tours: int  # in a sweep
 
     def leap(self, held: Held, prior: Prior, random: Generator) -> None:
         """Tries come in batches, since each batch starts with a pass over the whole tree."""
@@ -94,12 +93,8 @@ def _needs(atlas: Atlas, speciation: NDArray, sweeps: int) -> Floats:
 
 def _in_tree_order(atlas: Atlas) -> Indices:
     """The clades, by their genes' mean place along one tree."""
-    genes, parent = len(atlas.gene_keys), atlas.parent[-1].tolist()
-    paths = [[gene] for gene in range(genes)]
-    for path in paths:
-        while path[-1] >= 0:
-            path.append(parent[path[-1]])
-    rank = np.argsort(sorted(range(genes), key=lambda gene: paths[gene][::-1])).astype(np.uint64)
+    pieces = nest(atlas.parent[-1].astype(np.int32))
+    rank = np.argsort(pieces[(pieces >= 0) & (pieces < len(atlas.gene_keys))]).astype(np.uint64)
     place = np.empty(len(atlas.keys))
     place[atlas.clade] = sum_over_genes(atlas.parent, rank) / sum_over_genes(atlas.parent, np.ones_like(rank))
     return np.argsort(place, kind="stable").astype(np.int32)
@@ -124,4 +119,4 @@ def plan_leaps(held: Held, prior: Prior, samples: NDArray, sweeps: int) -> Leapi
                 touchy = find_touchy(under(held, prior), partials, probes["parent"], probes["length"])
             running = need[need > 0].cumsum() * (tries / need.sum())
             courses.append(Course(touchy, kind.most_rows, order[need > 0], running))
-    return Leaping(atlas, courses, _TOURS) if courses else None
+    return Leaping(atlas, courses) if courses else None
